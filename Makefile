@@ -1,0 +1,47 @@
+PYTHON ?= python3
+SITE ?= site
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: demo test lint format prices schemas bench pin
+
+demo: $(READY) ## Build site/ from examples/
+	rm -rf $(SITE)
+	$(BIN)/runtally build examples/experiment -o $(SITE)/ --title "Two rounds or three?" --notes examples/notes.md
+	$(BIN)/runtally compare examples/experiment/two-rounds examples/experiment/three-rounds -o $(SITE)/comparison.html \
+		--title "What a third round costs (invented data)"
+	$(BIN)/runtally build examples/claude-code -o $(SITE)/claude-code.html --title "Add gift cards (invented data)"
+	$(BIN)/runtally build examples/foreman -o $(SITE)/foreman.html --title "Two weeks of stories (invented data)"
+	@echo "Open $(SITE)/index.html"
+
+test: $(READY)
+	$(BIN)/pytest
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+format: $(READY)
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+prices: $(READY) ## Rebuild prices/prices.json
+	$(BIN)/python prices/refresh.py
+
+schemas: $(READY) ## Rebuild the JSON Schemas and the command reference in docs/
+	$(BIN)/python docs/generate.py
+
+bench: $(READY)
+	$(BIN)/python bench/run.py $(BENCH)
+
+pin: ## Move every development dependency to its newest version
+	rm -rf .venv && $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip freeze --exclude-editable | sed "s/^backports.zstd==.*/&; python_version < '3.14'/" > constraints.txt
+
+$(READY): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "runtally needs Python 3.11+: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable ".[dev]"
+	touch $@

@@ -1,0 +1,72 @@
+"""The `runtally` command."""
+
+import gc
+import io
+import os
+import signal
+import sys
+
+import click
+
+from runtally.cli.build import build
+from runtally.cli.compare import compare
+from runtally.cli.export import export
+from runtally.cli.prices import prices
+from runtally.cli.stats import stats
+from runtally.cli.verify import verify
+from runtally.errors import RuntallyError
+from runtally.records.text import prose
+from runtally.version import __version__
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, "--version", prog_name="runtally")
+def runtally() -> None:
+    """Turn LLM run records and call logs into priced, self-contained reports."""
+
+
+for command in (build, stats, compare, export, verify, prices):
+    runtally.add_command(command)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    # Records hold no cycles, and looking for them in millions of objects takes a tenth of the time.
+    gc.set_threshold(100_000)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command and return its exit code."""
+    try:
+        try:
+            with runtally.make_context("runtally", arguments) as context:
+                runtally.invoke(context)
+        finally:
+            sys.stdout.flush()
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except RuntallyError as error:
+        return _fail(str(error), 2)
+    except MemoryError:
+        return _fail("out of memory. Nothing was changed; try fewer files or --workers 1", 2)
+    except KeyboardInterrupt:
+        return _fail("interrupted. No file was left half written", 130)
+    except OSError as error:
+        # Python would try to flush standard output again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return (
+            141 if isinstance(error, BrokenPipeError) else _fail(f"{error.filename or 'output'}: {error.strerror}", 2)
+        )
+    return 0
+
+
+def _fail(message: str, code: int) -> int:
+    click.echo(f"runtally: {prose(message)}", err=True)
+    return code

@@ -1,0 +1,148 @@
+"""The options that commands share, and what their values mean."""
+
+import re
+import time
+from collections.abc import Callable
+from datetime import UTC, date, datetime, tzinfo
+from decimal import Decimal, InvalidOperation
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from runtally.records.text import label
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+PATH = click.Path(path_type=Path, readable=False)
+_UNITS = {"h": 3600, "d": 86_400, "w": 604_800}
+
+
+def amount(context: click.Context, parameter: click.Parameter, text: str | None) -> Decimal | None:
+    """Dollars or a percentage, with or without its sign."""
+    if text is None:
+        return None
+    try:
+        if (value := Decimal(text.strip().removeprefix("$").removesuffix("%"))).is_finite() and abs(value) < 10**12:
+            return value
+    except InvalidOperation:
+        pass
+    raise click.BadParameter(f"{text!r} is not a number")
+
+
+def _pairs(context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> tuple[tuple[str, str], ...]:
+    pairs = []
+    for text in texts:
+        name, equals, value = text.partition("=")
+        if not equals or not label(name):
+            raise click.BadParameter(f"{text!r} is not {parameter.metavar}")
+        pairs.append((label(name), value))
+    return tuple(pairs)
+
+
+def _tags(
+    context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]
+) -> tuple[tuple[str, re.Pattern[str]], ...]:
+    try:
+        return tuple((name, re.compile(pattern)) for name, pattern in _pairs(context, parameter, texts))
+    except re.error as error:
+        raise click.BadParameter(f"{error.pattern!r} is not a regular expression: {error}") from None
+
+
+def _zone(context: click.Context, parameter: click.Parameter, name: str | None) -> tzinfo | None:
+    if name is None:
+        return None
+    from zoneinfo import ZoneInfo
+
+    try:
+        return datetime.strptime(name, "%z").tzinfo if name[:1] in "+-" else ZoneInfo(name)
+    except (ValueError, KeyError, OSError):
+        raise click.BadParameter(f"{name!r} is not a time zone such as Europe/Paris or +02:00") from None
+
+
+def moment(
+    text: str | None, option: str, now: float | None = None, zone: tzinfo | None = None, whole_day: bool = False
+) -> float | None:
+    """Epoch seconds. A date is the start of that UTC day or, with `whole_day`, its end."""
+    if text is None:
+        return None
+    try:
+        if ago := re.fullmatch(r"(\d{1,6})([hdw])", text.strip().lower()):
+            return max((int(time.time()) if now is None else now) - int(ago[1]) * _UNITS[ago[2]], 0)
+        parsed = datetime.fromisoformat(text.strip())
+        if _is_date(text.strip()):
+            found = parsed.replace(tzinfo=UTC).timestamp() + whole_day * _UNITS["d"]
+        else:
+            found = (parsed if parsed.tzinfo else parsed.replace(tzinfo=zone or UTC)).timestamp()
+        if 1970 <= parsed.year < 3000:
+            return found
+    except (ValueError, OverflowError):
+        pass
+    raise click.BadParameter(f"{text!r} is not an ISO date or time, or a span such as 30d or 24h", param_hint=option)
+
+
+def _is_date(text: str) -> bool:
+    try:
+        return bool(date.fromisoformat(text))
+    except ValueError:
+        return False
+
+
+def _all(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+prices = click.option(
+    "--prices",
+    multiple=True,
+    type=PATH,
+    metavar="FILE",
+    help="A price list, an overlay, or a report to take prices from. Repeatable.",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+words = _all(
+    click.option("--title", metavar="TEXT", help="The report's title."),
+    click.option("--notes", type=PATH, metavar="FILE.md", help="Markdown to show under the headline."),
+)
+shared = _all(
+    prices,
+    click.option("--since", metavar="WHEN", help="Only calls from this ISO date or time, or from 30d or 24h ago."),
+    click.option("--until", metavar="WHEN", help="Only calls before this time, or up to the end of this UTC date."),
+    click.option("--as-of", metavar="WHEN", help="The date or time that stands in for now."),
+    click.option(
+        "--where",
+        multiple=True,
+        callback=_pairs,
+        metavar="KEY=VALUE",
+        help="Only calls with this value, which may be a glob. Repeatable.",
+    ),
+    click.option("--analysis", metavar="ID|all", help="Which analyses count. Default: each run's newest."),
+    click.option(
+        "--tag",
+        "tags",
+        multiple=True,
+        callback=_tags,
+        metavar="NAME=REGEX",
+        help="Label the calls of each Claude Code prompt that matches. Repeatable.",
+    ),
+    click.option(
+        "--timezone", "zone", callback=_zone, metavar="ZONE", help="The zone of times that name none. Default: UTC."
+    ),
+    click.option(
+        "--max-usd",
+        callback=amount,
+        metavar="USD",
+        help="Exit 1 if the total is higher or unknown, or input was skipped.",
+    ),
+    click.option("--strict", is_flag=True, help="Exit 1 if input was skipped or a cost is unknown."),
+    click.option(
+        "--workers",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="Processes for large input. Default: one for each core.",
+    ),
+)

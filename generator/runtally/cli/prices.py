@@ -1,0 +1,130 @@
+"""`runtally prices`"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from runtally import units
+from runtally.cli import options
+from runtally.cli.console import say
+from runtally.cli.request import Request
+from runtally.errors import RuntallyError
+from runtally.pricing import PriceBook, facts
+from runtally.pricing.files import bundled, open_prices
+from runtally.records.text import label, model_id
+from runtally.render import data
+from runtally.views.comparison import Comparison, Side
+from runtally.views.tally import tally
+
+
+@click.group()
+def prices() -> None:
+    """Look up, check and compare price lists."""
+
+
+def _named(book: PriceBook) -> str:
+    return "; ".join(
+        " ".join(filter(None, (stamp.name, stamp.revision, f"(SHA-256 {stamp.sha256})"))) for stamp in book.stamps
+    )
+
+
+@prices.command()
+@click.argument("model")
+@click.option("--at", metavar="WHEN", help="Only the rates in force at this ISO date or time.")
+@options.prices
+@options.as_json
+def show(model: str, at: str | None, prices: tuple[Path, ...], as_json: bool) -> None:
+    """Show the rates and rules of a MODEL, written as an id or as provider/id."""
+    book, name, when = open_prices(prices), model_id(model) or "", options.moment(at, "--at")
+    provider, _, rest = name.partition("/")
+    match = next((found for found in (book.find(None, name), book.find(provider, rest)) if found.key), None)
+    if match is None or match.key is None:
+        if why := book.is_free(book.platform(provider), rest):
+            click.echo(f"{name} is free. {why}")
+            return
+        near = book.find(None, name).rivals or book.suggest(book.platform(provider) if rest else None, rest or name)
+        raise RuntallyError(f'no card has the id "{name}"' + f". Similar: {', '.join(near)}" * bool(near))
+    card = book.prices.cards[match.key]
+    periods = [period for period in card.history() if when is None or period.span[0] <= when < period.span[1]]
+    if not periods:
+        raise RuntallyError(f"{match.key} has no rates for {units.moment(when)}")
+    if as_json:
+        shown = {
+            "card": match.key,
+            "aliases": card.aliases,
+            "source": card.source,
+            "discount": book.discount(match.key),
+        }
+        sys.stdout.write(data.to_json(shown | {"periods": periods, "prices": data.provenance(book, ())["prices"]}))
+        return
+    from runtally.render import price_tables, terminal
+
+    about = {
+        "Also": ", ".join(card.aliases),
+        "Source": card.source,
+        "Discount": book.discount(match.key),
+        "Prices": _named(book),
+    }
+    click.echo("\n".join((match.key, *(f"{word}: {text}" for word, text in about.items() if text))))
+    terminal.show(price_tables.period(period, when) for period in periods)
+
+
+@prices.command()
+@click.argument("file", type=options.PATH)
+def check(file: Path) -> None:
+    """Check a price list or an overlay, and say what it holds."""
+    book = open_prices([file])
+    if len(book.stamps) == 1:
+        click.echo(f"{file} is a valid price list of {units.plural(len(book.prices.cards), 'card')}: {_named(book)}")
+        return
+    changed = dict.fromkeys(change.card for change in facts.changes(bundled(), book))
+    added = [key for key in changed if key in book.prices.cards and key not in bundled().prices.cards]
+    others = units.plural(len(changed) - len(added), "other entry", "other entries")
+    click.echo(f"{file} is a valid overlay that adds {units.plural(len(added), 'card')} and changes {others}.")
+    click.echo(f"Prices: {_named(book)}")
+    for key in added:
+        provider, _, model = key.partition("/")
+        near = bundled().suggest(provider, model)
+        click.echo(f"New: {key}" + f" (the bundled list has {units.some(near)})" * bool(near))
+
+
+@prices.command()
+@click.argument("old", type=options.PATH)
+@click.argument("new", type=options.PATH)
+@click.argument("paths", nargs=-1, type=options.PATH, metavar="[PATH]...")
+@options.as_json
+def diff(old: Path, new: Path, paths: tuple[Path, ...], as_json: bool) -> None:
+    """List what differs from OLD to NEW and, given runs in each PATH, what that does to their cost.
+
+    Each is a price list, an overlay, a report, or the word `bundled`.
+    """
+    books = [bundled() if str(path) == "bundled" and not path.exists() else open_prices([path]) for path in (old, new)]
+    changes = list(facts.changes(*books))
+    if excerpts := [book for book in books if not book.files]:
+        # A report holds only the cards that it used, so the others cannot be compared.
+        changes = [change for change in changes if all(change.card in book.prices.cards for book in excerpts)]
+    view = None
+    if paths:
+        request = Request()
+        records = request.load(paths)
+        view = Comparison(
+            *(Side("", tally(records.runs, book, request.options(records).analysis, records.skipped)) for book in books)
+        )
+        for skipped in records.skipped:
+            say(f"[skipped-input] {skipped.file}: {label(skipped.cause)}")
+    if as_json:
+        found: dict[str, Any] = {
+            "old": books[0].stamps,
+            "new": books[1].stamps,
+            "changes": [each._asdict() for each in changes],
+        }
+        sys.stdout.write(data.to_json(found | (data.comparison(view) if view else {})))
+        return
+    from runtally.render import headline, price_tables, terminal
+
+    click.echo(f"Old: {_named(books[0])}\nNew: {_named(books[1])}")
+    terminal.show(
+        [price_tables.changes(changes), *([price_tables.effect(view, "".join(headline.change(view)))] if view else [])]
+    )

@@ -1,0 +1,124 @@
+"""What the shared options ask for: which runs, at which prices, under which checks."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+from decimal import Decimal
+from functools import cached_property
+from pathlib import Path
+
+import click
+from msgspec.structs import replace
+
+from runtally import parallel, readers, units
+from runtally.archive import Options
+from runtally.cli.console import progress
+from runtally.cli.options import moment
+from runtally.errors import RuntallyError
+from runtally.pricing import PriceBook
+from runtally.pricing.files import open_prices
+from runtally.readers import Records
+from runtally.readers.source import MIB, ReadOptions, cause
+from runtally.records.text import label, optional_label, prose
+from runtally.views.selection import Selection
+from runtally.views.tally import Tally, tally
+from runtally.views.totals import Totals
+
+
+@dataclass
+class Request:
+    prices: Sequence[Path] = ()
+    since: str | None = None
+    until: str | None = None
+    as_of: str | None = None
+    where: tuple[tuple[str, str], ...] = ()
+    analysis: str | None = None
+    tags: tuple[tuple[str, re.Pattern[str]], ...] = ()
+    zone: tzinfo | None = None
+    max_usd: Decimal | None = None
+    strict: bool = False
+    workers: int | None = None
+    title: str | None = None
+    notes: Path | None = None
+
+    def __post_init__(self) -> None:
+        self.now = moment(self.as_of, "--as-of", zone=self.zone)
+        since = moment(self.since, "--since", self.now, self.zone)
+        until = moment(self.until, "--until", self.now, self.zone, whole_day=True)
+        if since is not None and until is not None and since >= until:
+            raise click.BadParameter("it is not before --until", param_hint="--since")
+        self.selection = Selection(since, until, tuple((key, label(value)) for key, value in self.where))
+        self.processes = self.workers or parallel.cores()
+
+    @cached_property
+    def book(self) -> PriceBook:
+        return open_prices(self.prices)
+
+    def load(self, paths: Sequence[Path], avoid: Path | None = None) -> Records:
+        self.book  # noqa: B018 (a bad price list should not have to wait for gigabytes of logs)
+        with progress() as report:
+            return readers.load(paths, ReadOptions(self.zone, self.tags), avoid, self.processes, report)
+
+    def options(self, records: Records) -> Options:
+        """A report among the input supplies what is not asked for. Its filters and date stand only if it is alone."""
+        stored = records.reports[0][1].options if records.reports else Options()
+        if records.logs or len(records.reports) > 1:
+            stored = replace(stored, as_of=None, selection=(), sides=())
+        return replace(
+            stored,
+            title=optional_label(self.title) or stored.title,
+            notes=_read_notes(self.notes) if self.notes else stored.notes,
+            analysis=optional_label(self.analysis) or stored.analysis,
+            as_of=stored.as_of if self.now is None else self.now,
+            selection=tuple(dict.fromkeys(stored.selection + self.selection.description)),
+        )
+
+    def tally(self, records: Records, options: Options) -> Tally:
+        return tally(self.selection.apply(records.runs, self.book), self.book, options.analysis, records.skipped)
+
+    def check_analysis(self, *inputs: Records) -> None:
+        known = [analysis.id for records in inputs for run in records.runs for analysis in run.analyses]
+        if self.analysis and label(self.analysis) not in ("all", *known):
+            raise RuntallyError(
+                f'no run has an analysis "{self.analysis}"' + f"; there is {units.some(known, 8)}" * bool(known)
+            )
+
+    def failures(self, found: Tally, totals: Totals, budgeted: bool = True) -> list[str]:
+        """Why --strict or --max-usd fails, if either does."""
+        limit = self.max_usd if budgeted else None
+        failed = [f"--strict: {doubt}" for doubt in doubts(found, totals) if self.strict]
+        if limit is not None:
+            failed += [f"--max-usd: {doubt}" for doubt in doubts(found, totals)]
+            if totals.known_usd > limit:
+                cost, budget = units.exact_money(totals.known_usd), units.exact_money(limit)
+                failed.append(f"--max-usd: the cost, {cost}, is over the budget of {budget}")
+        return failed
+
+
+def doubts(found: Tally, totals: Totals) -> list[str]:
+    """Why a total cannot be relied on."""
+    unknown = f"the total is unknown, since {units.plural(totals.unpriced_calls, 'call')} could not be priced"
+    skipped = f"input was skipped in {units.some(each.file for each in found.skipped)}"
+    return [unknown] * (totals.total_usd is None) + [skipped] * bool(found.skipped)
+
+
+def nothing_in(paths: Sequence[Path], records: Records) -> RuntallyError:
+    why = "no call passes the filters" if any(not run.aside for run in records.runs) else "no runs were found"
+    skipped = "".join(f"\n  {each.file}: {each.cause}" for each in records.skipped[:10])
+    return RuntallyError(f"{', '.join(map(str, paths))}: nothing to report, {why}{skipped}")
+
+
+def refuse_to_overwrite(output: Path, *inputs: Path | None) -> None:
+    if os.path.isfile(output) and any(path and path.exists() and output.samefile(path) for path in inputs):  # noqa: PTH113 (never raises)
+        raise RuntallyError(f"{output} is also an input; write to another file")
+
+
+def _read_notes(path: Path) -> str:
+    try:
+        if path.stat().st_size > MIB:
+            raise ValueError("over the limit of 1 MiB for notes")
+        return prose(path.read_text("utf-8-sig")).strip()
+    except (OSError, ValueError) as error:
+        raise RuntallyError(f"{path}: {cause(error)}") from None

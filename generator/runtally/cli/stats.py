@@ -1,0 +1,124 @@
+"""`runtally stats`"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from runtally import units
+from runtally.cli import options
+from runtally.cli.console import finish, say, show_notices
+from runtally.cli.request import Request
+from runtally.records.text import label
+from runtally.render import data
+from runtally.views import cache, scores, stories, tokens
+from runtally.views.cache_hints import hints
+from runtally.views.notices import notices
+from runtally.views.tally import Tally
+from runtally.views.totals import KEYS, UNKNOWN, Totals, costliest_first, groups, row_value, total
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, type=options.PATH, metavar="PATH...")
+@click.option("--by", metavar="KEY", help=f"Group by {', '.join(KEYS)}, or any label.")
+@click.option("--view", type=click.Choice(["stories", "tokens", "cache", "judge"]), help="Show another view than cost.")
+@options.as_json
+@options.shared
+def stats(paths: tuple[Path, ...], by: str | None, view: str | None, as_json: bool, **shared: Any) -> None:
+    """Print the totals of the runs in each PATH."""
+    request = Request(**shared)
+    by = by and label(by)
+    if by and view not in (None, "cache"):
+        raise click.UsageError(f"--by does not go with --view {view}")
+    records = request.load(paths)
+    request.check_analysis(records)
+    chosen = request.options(records)
+    tally = request.tally(records, chosen)
+    totals, found = total(tally.runs), notices(tally)
+    if view in ("stories", "tokens", "judge"):
+        # These views have no list prices in them, and say for themselves what is unknown.
+        found = [notice for notice in found if notice.code in ("skipped-input", "duplicate-id")]
+    if not as_json:
+        _show(tally, totals, by, view, request.selection.since, chosen.as_of)
+    else:
+        figures = _figures(tally, totals, by, view, request.selection.since, chosen.as_of)
+        sys.stdout.write(data.to_json(figures | data.provenance(tally.book, found)))
+    show_notices(found)
+    if by and by not in KEYS and tally.rows and all(row_value(by)(row) == UNKNOWN for row in tally.rows):
+        say(f'No run or call has a label "{by}". The other keys are {", ".join(KEYS)}.')
+    finish(request.failures(tally, totals))
+
+
+def _figures(
+    tally: Tally, totals: Totals, by: str | None, view: str | None, since: float | None, as_of: float | None
+) -> dict[str, Any]:
+    if view == "stories":
+        return data.fields(stories.stories(tally, since))
+    if view == "tokens":
+        return data.fields(tokens.tokens(tally, as_of))
+    if view == "judge":
+        return data.fields(scores.judged(tally))
+    figures: dict[str, Any] = {"total": totals, "runs_count": totals.runs}
+    if view == "cache":
+        found = cache.requests(tally.runs)
+        whole = cache.figures(found)
+        figures |= {"total": whole, "hints": hints(found, whole)}
+        return figures | ({"by": by, "groups": cache.figures_by(found, by)} if by else {})
+    return figures | (
+        {"by": by, "groups": dict(sorted((g.name, g.totals) for g in groups(tally.runs, by)))} if by else {}
+    )
+
+
+def _show(
+    tally: Tally, totals: Totals, by: str | None, view: str | None, since: float | None, as_of: float | None
+) -> None:
+    if view is None:
+        click.echo(summary(totals))
+        if not by or not tally.runs:
+            return
+    from runtally.render import cache_section, foreman_sections, score_section, tables, terminal
+    from runtally.render.layout import Block, Section
+
+    if view == "stories":
+        sections = [foreman_sections.story_report(stories.stories(tally, since))]
+    elif view == "tokens":
+        sections = [foreman_sections.token_report(tokens.tokens(tally, as_of))]
+    elif view == "judge":
+        sections = score_section.judge(tally) or [Section("", [Block(empty="No judge scores recorded")])]
+    elif view == "cache":
+        found = cache.requests(tally.runs)
+        sections = [cache_section.section(found, {} if len(tally.runs) > 1 else None)]
+        if by:
+            sections.append(
+                Section(
+                    "",
+                    [Block(f"By {by}", table=cache_section.group_table(by.capitalize(), cache.figures_by(found, by)))],
+                )
+            )
+    else:
+        grouped = groups(tally.runs, by or "")
+        ordered = sorted(grouped, key=lambda group: group.name) if by == "day" else costliest_first(grouped)
+        is_whole = sum(group.totals.runs for group in grouped) == totals.runs
+        sections = [
+            Section(
+                "", [Block(table=tables.group_table(str(by).capitalize(), ordered, totals, len(ordered), is_whole))]
+            )
+        ]
+    terminal.show(sections)
+
+
+def summary(totals: Totals) -> str:
+    cost = units.money(totals.total_usd)
+    if totals.total_usd is None:
+        rest = f", the rest {units.money(totals.known_usd)}" if totals.unpriced_calls < totals.calls else ""
+        cost = f"cost unknown ({units.plural(totals.unpriced_calls, 'call')} unpriced{rest})"
+    parts = [
+        units.plural(totals.runs, "run"),
+        units.plural(totals.calls, "call"),
+        f"{units.count(totals.total_tokens)} tokens",
+        cost,
+    ]
+    return " · ".join(
+        parts + [f"{units.duration(totals.wall_clock_seconds)} elapsed"] * bool(totals.wall_clock_seconds)
+    )

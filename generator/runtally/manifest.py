@@ -1,0 +1,45 @@
+"""The list of files that runtally wrote into a site folder. It touches no others."""
+
+import re
+from pathlib import Path
+
+import msgspec
+
+from runtally.errors import RuntallyError
+
+NAME = "runtally-site.json"
+INDEX = "index.html"
+CALLS = "calls.csv"
+_OWN_NAME = re.compile(r"index\.html|calls\.csv|prices(-overlay-\d+)?\.json|runs/[a-z0-9_-]+\.html")
+
+
+class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
+    """`made_from` is a hash of all that shapes the file. A run's page also names its run and counts its calls."""
+
+    sha256: str
+    made_from: str
+    run: str | None = None
+    calls: int = 0
+
+
+class Manifest(msgspec.Struct, frozen=True):
+    runtally_site: int
+    files: dict[str, Entry]
+
+
+def read(folder: Path) -> dict[str, Entry]:
+    try:
+        files = msgspec.json.decode((folder / NAME).read_bytes(), type=Manifest).files
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError, RecursionError) as error:
+        raise RuntallyError(f"{folder / NAME}: damaged ({error}); restore it, or build into a new folder") from None
+    return {name: entry for name, entry in files.items() if _OWN_NAME.fullmatch(name)}
+
+
+def encode(files: dict[str, Entry]) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(Manifest(1, dict(sorted(files.items())))), indent=1) + b"\n"
+
+
+def price_files(count: int) -> list[str]:
+    return ["prices.json", *(f"prices-overlay-{number}.json" for number in range(1, count))]

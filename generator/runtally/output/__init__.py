@@ -1,0 +1,1 @@
+"""Writes reports to disk safely, and checks those that are there."""

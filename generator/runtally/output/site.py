@@ -1,0 +1,177 @@
+"""Writes a site: an overview, a page for each run, the price files and the call table."""
+
+import hashlib
+import shlex
+import signal
+import threading
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from runtally import archive, manifest, parallel, units
+from runtally.archive import Archive, Options
+from runtally.errors import RuntallyError
+from runtally.manifest import Entry
+from runtally.output.files import staging
+from runtally.render import data, report
+from runtally.views.tally import Tally
+
+# Each worker loads the chart libraries, which takes as long as drawing this many bytes of records.
+_POOL_FROM = 2_000_000
+_PAGE_OVERHEAD = 10_000
+_BATCH = 500_000
+
+
+class Planned(NamedTuple):
+    """A file of the site. `source` is a price file's bytes or, for a page and the call table, an archive's."""
+
+    source: bytes
+    made_from: str
+    run: str | None = None
+    calls: int = 0
+
+
+def file_hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def plan(tally: Tally, options: Options) -> dict[str, Planned]:
+    def planned(source: bytes, run: str | None = None, calls: int = 0) -> Planned:
+        return Planned(source, file_hash(source), run, calls)
+
+    index = planned(msgspec.json.encode(report.draft("site-index", tally, options)))
+    files = {manifest.INDEX: index, manifest.CALLS: index}
+    for priced in tally.runs:
+        page = report.draft(
+            "site-page", tally.only(priced), Options(analysis=options.analysis, selection=options.selection)
+        )
+        calls = sum(1 for _ in priced.run.all_calls())
+        files[report.page_path(priced.run)] = planned(msgspec.json.encode(page), priced.run.given_id, calls)
+    # Prices that came from a report are known only in part, with their overlays already applied.
+    price_files = tally.book.files or (msgspec.json.format(msgspec.json.encode(tally.book.prices), indent=1),)
+    blank = (b'{"runtally_prices": 1}\n',) * len(tally.book.stamps)
+    names = manifest.price_files(len(tally.book.stamps))
+    return files | {name: planned(content) for name, content in zip(names, price_files + blank, strict=False)}
+
+
+def content_of(name: str, source: bytes) -> bytes:
+    if name.endswith(".json"):
+        return source
+    stored = msgspec.json.decode(source, type=Archive)
+    return (data.calls(report.tallies(stored)["head"]) if name == manifest.CALLS else report.render(stored)).encode()
+
+
+def write(
+    folder: Path,
+    tally: Tally,
+    options: Options,
+    prune: bool = False,
+    inputs: Sequence[Path] = (),
+    workers: int = 1,
+    progress: parallel.Progress = parallel.no_progress,
+) -> int:
+    """Bring a folder up to date, and return how many files that changed. If anything fails, it is as it was."""
+    old, new = manifest.read(folder), plan(tally, options)
+    if not prune:
+        _refuse_to_drop(folder, old, new, inputs)
+    with staging(folder, folder) as scratch:
+        on_disk = {name: file_hash((folder / name).read_bytes()) for name in old if (folder / name).is_file()}
+        ours = {name for name in old | new if _is_ours(folder / name, old.get(name), on_disk.get(name))}
+        if foreign := _foreign(folder, new, ours):
+            raise RuntallyError(f"{folder / foreign[0]} was not written by runtally. Move it, or choose another folder")
+        entries = {
+            n: old[n]
+            for n in new
+            if n in old and (old[n].made_from, old[n].sha256) == (new[n].made_from, on_disk.get(n))
+        }
+        jobs = [
+            (name, each.source, scratch / str(number))
+            for number, (name, each) in enumerate(new.items())
+            if name not in entries
+        ]
+        for done, (name, sha256) in enumerate(_make_all(jobs, workers), 1):
+            entries[name] = Entry(sha256, new[name].made_from, new[name].run, new[name].calls)
+            progress("Writing pages", done, len(jobs))
+        if entries == old and not jobs:
+            return 0
+        (scratch / manifest.NAME).write_bytes(manifest.encode(entries))
+        (folder / "runs").mkdir(exist_ok=True)
+        with _uninterrupted():
+            # Pages go first, so that the index never links to one that is missing.
+            for name, _, staged in sorted(jobs, key=lambda job: not job[0].startswith("runs/")):
+                staged.replace(folder / name)
+            (scratch / manifest.NAME).replace(folder / manifest.NAME)
+            for name in ours - new.keys():
+                (folder / name).unlink()
+    return len(jobs)
+
+
+def _is_ours(path: Path, entry: Entry | None, sha256: str | None) -> bool:
+    """A file is ours if it is as we wrote it. So is one of our pages that has been damaged or edited."""
+    return entry is not None and not path.is_symlink() and (entry.sha256 == sha256 or archive.is_report(path))
+
+
+def _foreign(folder: Path, new: dict[str, Planned], ours: set[str]) -> list[str]:
+    runs = folder / "runs"
+    if runs.is_symlink() or runs.is_file():
+        return ["runs"]
+    return [name for name in new if name not in ours and ((folder / name).is_symlink() or (folder / name).exists())]
+
+
+def _refuse_to_drop(folder: Path, old: dict[str, Entry], new: dict[str, Planned], inputs: Sequence[Path]) -> None:
+    def sizes(files: dict[str, Entry] | dict[str, Planned]) -> Counter[tuple[str, str]]:
+        found = Counter[tuple[str, str]]()
+        for each in files.values():
+            if each.run:
+                found.update({(each.run, "pages"): 1, (each.run, "calls"): each.calls})
+        return found
+
+    if lost := list(dict.fromkeys(run for run, _ in sizes(old) - sizes(new))):
+        keep = shlex.join(map(str, (folder, *(path for path in inputs if path != folder), "-o", folder)))
+        raise RuntallyError(
+            f"{folder} holds {units.plural(len(lost), 'run')} that the input lacks, in whole or in part: "
+            f"{units.some(lost)}. A page may be its run's only copy, so nothing was changed.\n"
+            f"To keep every run, read the site too: runtally build {keep}\n"
+            "To drop what the input lacks, add --prune."
+        )
+
+
+_Job = tuple[str, bytes, Path]
+
+
+def _make_all(jobs: list[_Job], workers: int) -> Iterator[tuple[str, str]]:
+    batches: list[list[_Job]] = [[]]
+    size = pages = 0
+    for job in jobs:
+        if size >= _BATCH:
+            batches.append([])
+            size = 0
+        batches[-1].append(job)
+        size += len(job[1]) + _PAGE_OVERHEAD
+        pages += (len(job[1]) + _PAGE_OVERHEAD) * job[0].startswith("runs/")
+    for made in parallel.each(_make, batches, workers if pages > _POOL_FROM else 1, spawn=True):
+        yield from made
+
+
+def _make(jobs: list[_Job]) -> list[tuple[str, str]]:
+    made = []
+    for name, source, staged in jobs:
+        staged.write_bytes(content := content_of(name, source))
+        made.append((name, file_hash(content)))
+    return made
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Renaming takes a moment, and stopping halfway would mix two builds."""
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    handlers = [signal.signal(number, signal.SIG_IGN) for number in numbers]
+    try:
+        yield
+    finally:
+        for number, handler in zip(numbers, handlers, strict=True):
+            signal.signal(number, handler)

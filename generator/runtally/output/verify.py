@@ -1,0 +1,116 @@
+"""Checks that a report agrees with the records and prices that it embeds."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal, InvalidOperation
+from difflib import SequenceMatcher
+from html import unescape
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from runtally import archive, manifest
+from runtally.archive import Archive
+from runtally.errors import RuntallyError
+from runtally.output import site
+from runtally.records.text import clip, label
+from runtally.render import data, report
+
+_MOST_DIFFERENCES = 10
+_TAG = re.compile(r"<[^>]*>")
+
+
+class Verdict(NamedTuple):
+    """`rendered` says whether this release could render the page again."""
+
+    archive: Archive
+    differences: list[str]
+    rendered: bool
+
+
+def verify(path: Path) -> Verdict:
+    reports = archive.reports_at(path)
+    if not reports:
+        raise RuntallyError(f"{path}: {'not a runtally report or site' if path.exists() else 'no such file or folder'}")
+    verdict = _verify_file(reports[0])
+    if path.is_dir():
+        verdict.differences.extend(_site_differences(path, verdict.archive))
+    return verdict
+
+
+def _verify_file(path: Path) -> Verdict:
+    page, stored = archive.split(path)
+    differences = list(_figures(stored.figures, report.figures(report.tallies(stored)), ""))
+    is_same_release = stored.made_by == report.renderer()
+    if is_same_release:
+        fresh, sealed = report.render_page(stored)
+        differences += _page_differences(page, fresh)
+        if sealed.notices != stored.notices:
+            differences.append("the stored notices are not those that the records give")
+    if archive.digest(page) != stored.page_sha256 and not differences:
+        differences.append("the page has been edited since it was built")
+    return Verdict(stored, differences, is_same_release)
+
+
+def _figures(stored: Any, fresh: Any, place: str) -> Iterator[str]:
+    """Every figure that was stored must come out the same. A later release may compute more."""
+    if isinstance(stored, dict) and isinstance(fresh, dict) and stored:
+        for key, value in stored.items():
+            yield from _figures(value, fresh.get(key), f"{place} {label(key)}".removeprefix(" head").strip())
+    elif not _same(stored, fresh):
+        was, now = (clip(label(str(value)), 60) for value in (stored, fresh))
+        yield f"{place or 'the figures'}: stored as {was}, but the records give {now}"
+
+
+def _same(stored: Any, fresh: Any) -> bool:
+    try:
+        return bool(stored == fresh or Decimal(str(stored)) == Decimal(str(fresh)))
+    except InvalidOperation:
+        return False
+
+
+def _page_differences(page: str, fresh: str) -> list[str]:
+    if page == fresh:
+        return []
+    found, expected = page.splitlines(), fresh.splitlines()
+    differing = ((n, a, b) for n, (a, b) in enumerate(zip(found, expected, strict=False), 1) if a != b)
+    # Once a line has been added or removed, every later one differs.
+    listed = islice(differing, _MOST_DIFFERENCES if len(found) == len(expected) else 1)
+    return [f"line {number}: {_describe(ours, right)}" for number, ours, right in listed] or [
+        "text was added or removed at the end"
+    ]
+
+
+def _describe(found: str, expected: str) -> str:
+    words = [unescape(_TAG.sub(" ", line)).split()[:2000] for line in (found, expected)]
+    for kind, a, a_end, b, b_end in SequenceMatcher(None, words[0], words[1], autojunk=False).get_opcodes():
+        if kind != "equal":
+            ours, right = (clip(label(" ".join(part)), 80) for part in (words[0][a:a_end], words[1][b:b_end]))
+            return f'the page says "{ours}", but its records give "{right}"'
+    return "the markup differs from what the records give"
+
+
+def _site_differences(folder: Path, index: Archive) -> Iterator[str]:
+    """Each page must hold up alone and be of the same build as the index, as must the other files."""
+    if index.kind != "site-index":
+        yield f"{manifest.INDEX}: missing, or not a site's overview"
+        return
+    tally = report.tallies(index)["head"]
+    for priced in tally.runs:
+        name = report.page_path(priced.run)
+        try:
+            page = _verify_file(folder / name)
+        except RuntallyError:
+            yield f"{name}: missing or damaged"
+            continue
+        yield from (f"{name}: {difference}" for difference in page.differences)
+        if (page.archive.runs, page.archive.stamps) != ((priced.run,), index.stamps):
+            yield f"{name}: its run or its prices are not the overview's"
+    entries = manifest.read(folder)
+    for name in (manifest.CALLS, *manifest.price_files(len(index.stamps))):
+        text = (folder / name).read_text("utf-8", "replace") if (folder / name).is_file() else ""
+        if name == manifest.CALLS and index.made_by == report.renderer():
+            if text != data.calls(tally):
+                yield f"{name}: it is not the table that the records give"
+        elif name in entries and entries[name].sha256 != site.file_hash((folder / name).read_bytes() if text else b""):
+            yield f"{name}: missing, or edited since it was built"

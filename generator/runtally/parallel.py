@@ -1,0 +1,64 @@
+"""Runs jobs on every core, in order, and leaves no process behind."""
+
+import gc
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from runtally.errors import RuntallyError
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+# Called with what is being done, how much of it is done, and how much there is.
+Progress = Callable[[str, int, int], None]
+
+
+def no_progress(work: str, done: int, total: int) -> None:
+    """For callers that show none."""
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def each(work: Callable[[Job], Result], jobs: Sequence[Job], workers: int, spawn: bool = False) -> Iterator[Result]:
+    """`map`, in a pool if there is more than one worker and job. Work that draws needs `spawn`: a fork may hang."""
+    if min(workers, len(jobs)) < 2:
+        yield from map(work, jobs)
+        return
+    import multiprocessing
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
+    others = set(multiprocessing.active_children())
+    context = multiprocessing.get_context("spawn" if spawn else None)
+    with ProcessPoolExecutor(min(workers, len(jobs)), context, _start_worker) as pool:
+        try:
+            futures = [pool.submit(work, job) for job in jobs][::-1]
+            while futures:
+                yield futures.pop().result()
+        except BrokenProcessPool:
+            raise RuntallyError(
+                "a worker process was killed, perhaps for lack of memory. Nothing was changed; try --workers 1"
+            ) from None
+        except BaseException:
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.kill()
+            raise
+
+
+def _start_worker() -> None:
+    from multiprocessing import parent_process
+
+    def exit_with_parent() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    # Ctrl-C reaches the whole process group. The parent alone reports it.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    gc.set_threshold(100_000)
+    threading.Thread(target=exit_with_parent, daemon=True).start()

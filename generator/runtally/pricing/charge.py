@@ -1,0 +1,140 @@
+"""What a call cost, and the arithmetic behind it."""
+
+from decimal import Decimal
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from runtally.pricing.schema import BUCKETS
+from runtally.records import Usage
+
+ZERO = Decimal(0)
+PER_TOKEN = Decimal("1e-6")
+PER_USE = Decimal("1e-3")
+
+BUCKET_NAMES = {
+    "input": "Input",
+    "cache_read": "Cache read",
+    "cache_write": "Cache write",
+    "cache_write_1h": "Cache write, 1h",
+    "cache_write_12h": "Cache write, 12h",
+    "output": "Output",
+    "input_audio": "Audio input",
+    "cache_read_audio": "Audio cache read",
+    "output_audio": "Audio output",
+    "output_image": "Image output",
+}
+
+# Where an amount came from: the price list, the provider's bill, the logging tool, a share of what the tool
+# recorded for a whole run, or nowhere because nothing was billed.
+Basis = Literal["list", "billed", "recorded", "shared", "free"]
+
+
+def buckets(usage: Usage) -> tuple[int, ...]:
+    """The tokens in each of `BUCKETS`. They add up to the total; a negative one shows counts that contradict."""
+    read, written = usage.cache_read_tokens, usage.cache_write_tokens
+    hour, half_day = usage.cache_write_1h_tokens, usage.cache_write_12h_tokens
+    heard, reheard = usage.input_audio_tokens, usage.cache_read_audio_tokens
+    spoken, drawn = usage.output_audio_tokens, usage.output_image_tokens
+    return (
+        usage.input_tokens - read - written - heard,
+        read - reheard,
+        written - hour - half_day,
+        hour,
+        half_day,
+        usage.output_tokens - spoken - drawn,
+        heard,
+        reheard,
+        spoken,
+        drawn,
+    )
+
+
+class Unpriced(Struct, frozen=True, gc=False):
+    """Why a cost is unknown: no `usage`, `counts` that contradict, no card for the `model`, or no `rate` on it."""
+
+    kind: Literal["usage", "counts", "model", "rate"]
+    reason: str
+    card: str | None = None
+    model: str | None = None
+
+
+CONTRADICTION = Unpriced("counts", "its token counts contradict each other")
+
+
+class Tariff:
+    """The rates in force for a request, per million tokens in the order of `BUCKETS`, and the rules that chose them."""
+
+    __slots__ = ("_scaled", "_unit", "card", "fees", "rates", "rules")
+
+    def __init__(
+        self, card: str, rates: tuple[Decimal | None, ...], fees: dict[str, Decimal], rules: tuple[str, ...]
+    ) -> None:
+        self.card, self.rates, self.fees, self.rules = card, rates, fees, rules
+        # Whole numbers of the smallest unit keep the sum exact, and are much quicker than decimals.
+        places = max((-int(rate.normalize().as_tuple().exponent) for rate in rates if rate), default=0)
+        self._scaled = tuple(None if rate is None else int(rate.scaleb(places)) for rate in rates)
+        self._unit = PER_TOKEN.scaleb(-places)
+
+    def cost(self, usage: Usage) -> Decimal | Unpriced:
+        total = 0
+        for tokens, rate in zip(buckets(usage), self._scaled):  # noqa: B905 (strict is slow, and this is the hot loop)
+            if tokens:
+                if rate is None or tokens < 0:
+                    return self._why_not(usage)
+                total += tokens * rate
+        return total * self._unit
+
+    def _why_not(self, usage: Usage) -> Unpriced:
+        counts = buckets(usage)
+        if min(counts) < 0:
+            return CONTRADICTION
+        missing = (
+            name for name, tokens, rate in zip(BUCKETS, counts, self.rates, strict=True) if tokens and rate is None
+        )
+        return Unpriced("rate", f"no rate for {', '.join(missing)}", self.card)
+
+
+class Line(NamedTuple):
+    """`quantity` tokens at `rate` per million or, for a fee, uses at `rate` per thousand."""
+
+    bucket: str
+    quantity: int
+    rate: Decimal
+    usd: Decimal
+    is_fee: bool = False
+
+
+class Item(Struct, frozen=True, gc=False):
+    """A billed part of a call. The call's own usage has no `kind`."""
+
+    usage: Usage
+    tariff: Tariff
+    kind: str | None = None
+    fees: tuple[Line, ...] = ()
+
+    @property
+    def lines(self) -> list[Line]:
+        used = zip(BUCKETS, buckets(self.usage), self.tariff.rates, strict=True)
+        tokens = [Line(name, n, rate, n * rate * PER_TOKEN) for name, n, rate in used if n and rate is not None]
+        return tokens + list(self.fees)
+
+
+class Charge(Struct, frozen=True, gc=False):
+    """`usd` is what counts, and None if unknown. `list_usd` is the price list's figure, which `items` add up to."""
+
+    usd: Decimal | None
+    list_usd: Decimal | None = None
+    items: tuple[Item, ...] = ()
+    basis: Basis = "list"
+    unpriced: Unpriced | None = None
+    note: str | None = None
+    left_out: tuple[str, ...] = ()
+
+    @property
+    def lines(self) -> list[Line]:
+        return [line for item in self.items for line in item.lines]
+
+    @property
+    def rules(self) -> list[str]:
+        return list(dict.fromkeys(rule for item in self.items for rule in item.tariff.rules))

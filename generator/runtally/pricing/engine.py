@@ -1,0 +1,132 @@
+"""Prices calls, and decides which cost counts when a log has one of its own."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from runtally.pricing.book import PriceBook
+from runtally.pricing.charge import CONTRADICTION, PER_USE, ZERO, Charge, Item, Line, Tariff, Unpriced
+from runtally.pricing.tariffs import Plan
+from runtally.records import Call, Usage
+
+_SHARE_STEP = Decimal("1e-10")
+_REPLAY = Charge(ZERO, basis="free", note="Replayed from a local cache, so no request was made.")
+_FAILED = Charge(ZERO, basis="free", note="Failed with no usage, so nothing was billed.")
+_NO_USAGE = Charge(None, unpriced=Unpriced("usage", "no token counts were recorded"))
+
+
+class _Route(NamedTuple):
+    """Who billed a call, as a report names them, and either their plan or the charge that stands in for one."""
+
+    provider: str | None
+    plan: Plan | Charge
+
+
+class Engine:
+    def __init__(self, book: PriceBook) -> None:
+        self.book = book
+        self._dated = book.dated
+        self._routes: dict[tuple[str | None, ...], _Route] = {}
+
+    def provider(self, call: Call) -> str | None:
+        """The provider as the log spells it or, if the log names none, the one that the model id points to."""
+        return self._route(call, call.model).provider
+
+    def charge(self, call: Call, at: float | None) -> Charge:
+        """Price a call that started `at` epoch seconds, or with None at the price list's date."""
+        if call.replay:
+            return _REPLAY
+        listed = self._by_list(call, self._dated if at is None else at)
+        if call.billed_usd is not None:
+            return replace(listed, usd=call.billed_usd, basis="billed", unpriced=None, left_out=(), note=None)
+        if call.recorded_usd is not None and call.sum_of is not None:
+            basis = "shared" if "shared-cost" in call.flags else "recorded"
+            return replace(listed, usd=call.recorded_usd, basis=basis, unpriced=None, left_out=(), note=None)
+        return listed
+
+    def _route(self, call: Call, model: str | None) -> _Route:
+        key = call.provider, model, call.service_tier, call.speed, call.region
+        route = self._routes.get(key)
+        if route is None:
+            match = self.book.find(call.provider, model)
+            plan: Plan | Charge
+            if match.key:
+                plan = Plan(self.book, match.key, call.service_tier, call.speed, match.region or call.region)
+            elif why := self.book.is_free(match.provider, model):
+                plan = Charge(ZERO, ZERO, basis="free", note=why)
+            else:
+                reason = "it is not in the price list" if model else "no model was recorded"
+                reason = "several providers list that id, and the log names none" if match.rivals else reason
+                plan = Charge(None, unpriced=Unpriced("model", reason, model=model))
+            route = self._routes[key] = _Route(
+                call.provider if self.book.platform(call.provider) else match.provider, plan
+            )
+        return route
+
+    def _by_list(self, call: Call, at: float) -> Charge:
+        usage = call.usage
+        plan = self._route(call, call.model).plan
+        if usage is None:
+            if call.status == "failed":
+                return _FAILED
+            return plan if isinstance(plan, Charge) and plan.basis == "free" else _NO_USAGE
+        if isinstance(plan, Charge):
+            return plan
+        if call.flags and "inconsistent-usage" in call.flags:
+            return Charge(None, unpriced=CONTRADICTION)
+        tariff = plan.tariff(at, usage.input_tokens if call.sum_of is None else None)
+        usd = tariff if isinstance(tariff, Unpriced) else tariff.cost(usage)
+        if isinstance(usd, Unpriced):
+            return Charge(None, unpriced=usd)
+        assert isinstance(tariff, Tariff)
+        if call.parts or call.tools:
+            return self._with_extras(call, at, usage, tariff, usd)
+        return Charge(usd, usd, (Item(usage, tariff),))
+
+    def _with_extras(self, call: Call, at: float, usage: Usage, tariff: Tariff, usd: Decimal) -> Charge:
+        optional = self.book.provider(tariff.card.partition("/")[0]).tools_left_out
+        fees, left_out = [], []
+        for tool, uses in sorted(call.tools.items()):
+            if (fee := tariff.fees.get(tool)) is not None:
+                fees.append(Line(tool, uses, fee, uses * fee * PER_USE, is_fee=True))
+            elif uses and tool in optional:
+                left_out.append(tool)
+            elif uses:
+                return Charge(None, unpriced=Unpriced("rate", f"no fee for {tool}", tariff.card))
+        items = [Item(usage, tariff, fees=tuple(fees))]
+        usd += sum(line.usd for line in fees)
+        for part in call.parts:
+            # Fast mode is the main model's: an advisor answers at its own standard rates.
+            speed = None if part.model else call.speed
+            own = replace(call, model=part.model or call.model, usage=part.usage, speed=speed, parts=(), tools={})
+            extra = self._by_list(own, at)
+            if extra.usd is None:
+                return extra
+            items += [replace(item, kind=part.kind) for item in extra.items]
+            usd += extra.usd
+        return Charge(usd, usd, tuple(items), left_out=tuple(left_out))
+
+
+def share(total: Decimal, calls: Sequence[Call], charges: Sequence[Charge]) -> list[Charge]:
+    """Share a run's recorded cost among its rows: by their own costs or estimates, or failing those by tokens.
+
+    Rows with no usage beside rows that have some get nothing: the tool could not have priced them.
+    """
+    sharing = [i for i, call in enumerate(calls) if call.usage] or list(range(len(calls)))
+    weights = [charges[i].usd or ZERO for i in sharing]
+    if not any(weights) or any(charges[i].usd is None for i in sharing):
+        weights = [Decimal(usage.total_tokens if (usage := calls[i].usage) else 0) for i in sharing]
+    if not any(weights):
+        weights = [Decimal(1)] * len(sharing)
+    whole = sum(weights)
+    shares = [(total * weight / whole).quantize(_SHARE_STEP, "ROUND_DOWN") for weight in weights]
+    shares[weights.index(max(weights))] += total - sum(shares)
+    shared = list(charges)
+    for index, usd in zip(sharing, shares, strict=True):
+        is_own = len(sharing) == 1 or calls[index].recorded_usd == usd
+        shared[index] = replace(
+            charges[index], usd=usd, basis="recorded" if is_own else "shared", unpriced=None, note=None
+        )
+    return shared

@@ -1,0 +1,117 @@
+"""The lines of a Claude Code transcript. Only declared fields are decoded, which is what makes gigabytes quick."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+import msgspec
+from msgspec import Raw, Struct
+
+from runtally.readers.source import DAMAGED_LIMIT, Source, Unusable
+from runtally.readers.usage import AnthropicUsage
+
+_NULL = Raw(b"null")
+# A surrogate pair or an escaped backslash is kept. What else matches is half of an emoji.
+_LONE_SURROGATE = re.compile(rb"(\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..)|\\u[dD][89a-fA-F]..")
+
+
+class Block(Struct, gc=False):
+    type: str | None = None
+    text: str | None = None
+    thinking: str | None = None
+    input: Raw = Raw(b"")
+
+
+class Message(Struct, gc=False):
+    id: str | None = None
+    model: str | None = None
+    usage: AnthropicUsage | None = None
+    content: Raw = _NULL
+
+
+class ToolResult(Struct, rename="camel", gc=False):
+    agent_id: str | None = None
+    agent_type: str | None = None
+
+
+class Progress(Struct, rename="camel", gc=False):
+    agent_id: str | None = None
+    message: "Line | str | None" = None
+
+
+class Line(Struct, rename="camel", gc=False):
+    type: str | None = None
+    uuid: str | None = None
+    parent_uuid: str | None = None
+    timestamp: str | None = None
+    session_id: str | None = None
+    is_sidechain: bool | None = None
+    cwd: str | None = None
+    git_branch: str | None = None
+    message: Message | None = None
+    data: Progress | None = None
+    tool_use_result: ToolResult | str | list[Raw] | None = None
+    request_id: str | None = None
+    agent_id: str | None = None
+    subtype: str | None = None
+    effort: str | None = None
+    is_meta: bool | None = None
+    is_compact_summary: bool | None = None
+
+
+class _Kind(Struct):
+    type: str | None = None
+
+
+_LINE = msgspec.json.Decoder(Line, strict=False)
+_CONTENT = msgspec.json.Decoder(str | list[Block] | None)
+
+
+def content(message: Message) -> list[Block]:
+    try:
+        found: str | list[Block] | None = _CONTENT.decode(message.content)
+    except ValueError:
+        return []
+    return [Block("text", found)] if isinstance(found, str) else found or []
+
+
+def read_lines(source: Source) -> Iterator[list[Line]]:
+    """The lines, a block at a time. Damaged ones are skipped and noted on the source."""
+    good = 0
+    for index, block in enumerate(source.blocks()):
+        try:
+            lines = _LINE.decode_lines(block)
+        except (ValueError, RecursionError):
+            lines = []
+            for number, text in enumerate(block.splitlines()):
+                try:
+                    lines += _repaired(text)
+                except (ValueError, RecursionError) as error:
+                    source.skip("" if source.damaged else f"line {_first_line(source, index) + number}", error)
+                if source.damaged > DAMAGED_LIMIT + good + len(lines):
+                    raise Unusable(f"over the limit of {DAMAGED_LIMIT:,} more damaged lines than good ones") from None
+        good += len(lines)
+        yield lines
+
+
+def _first_line(source: Source, block: int) -> int:
+    """Lines are counted only when one must be named, so that sound files do not pay for it."""
+    return 1 + sum(len(earlier.splitlines()) for earlier in islice(source.blocks(), block))
+
+
+def _repaired(text: bytes) -> list[Line]:
+    if not text.strip():
+        return []
+    if b"\\ud" in text or b"\\uD" in text:
+        text = _LONE_SURROGATE.sub(lambda match: match[1] or b"?", text)
+    try:
+        return [_LINE.decode(text)]
+    except msgspec.ValidationError:
+        # Other kinds of line may use the same field names for anything.
+        if msgspec.json.decode(text, type=_Kind).type == "assistant":
+            raise
+        return []
+    except msgspec.DecodeError:
+        json.loads(text)  # Its error gives the column.
+        raise

@@ -1,0 +1,71 @@
+"""Finds the files below the paths that were given, each once and in a fixed order."""
+
+import os
+import re
+import stat
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from runtally.errors import RuntallyError
+from runtally.readers.source import ReadOptions, Source, cause
+from runtally.records import Skipped
+from runtally.records.text import label
+
+# A home folder's name is a person's, and Claude Code names folders after absolute paths.
+_PRIVATE_FOLDERS = re.compile(r"^(?:.*/)?(?:(?:home|Users)/[^/]+|(?:-|[A-Za-z]--)[^/]*)/")
+_LOG_SUFFIXES = (".json", ".jsonl", ".ndjson", ".eval", ".gz")
+
+
+class Finder:
+    """`avoid` is the folder being written, which is input only if it is named."""
+
+    def __init__(self, options: ReadOptions, avoid: Path | None = None) -> None:
+        self.options = options
+        self.avoid = os.path.realpath(avoid) if avoid else None
+        self.seen: set[tuple[int, int] | str] = set()
+        self.skipped: list[Skipped] = []
+
+    def find(self, paths: Iterable[Path]) -> list[Source]:
+        found: list[Source] = []
+        # Files first: one that is named must be usable, even if a folder holds it too.
+        for path in sorted(paths, key=lambda path: (os.path.isdir(path), os.fspath(path))):  # noqa: PTH112 (never raises)
+            try:
+                status = path.stat()
+                if stat.S_ISDIR(status.st_mode):
+                    found += self._walk(path, "", status)
+                elif not stat.S_ISREG(status.st_mode):
+                    raise RuntallyError(f"{path}: not a regular file; save it to one first")
+                elif self._is_new(path, status):
+                    found.append(Source(path, label(path.name), status.st_size, True, self.options))
+            except OSError as error:
+                raise RuntallyError(f"{path}: {cause(error)}") from None
+        return found
+
+    def _is_new(self, path: Path, status: os.stat_result) -> bool:
+        # Some network drives give every file the inode number zero.
+        key = (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)
+        is_new = key not in self.seen
+        self.seen.add(key)
+        return is_new
+
+    def _walk(self, folder: Path, prefix: str, status: os.stat_result) -> Iterator[Source]:
+        if not self._is_new(folder, status):
+            return
+        for path in sorted(folder.iterdir(), key=lambda path: path.name):
+            name = label(_PRIVATE_FOLDERS.sub("", prefix + path.name))
+            try:
+                status = path.stat()
+                if stat.S_ISREG(status.st_mode) and self._is_new(path, status):
+                    yield Source(path, name, status.st_size, False, self.options)
+                elif stat.S_ISDIR(status.st_mode) and path.name != ".git" and not self._is_avoided(path):
+                    yield from self._walk(path, f"{prefix}{path.name}/", status)
+            except OSError as error:
+                if could_be_a_log(path) or isinstance(error, PermissionError):
+                    self.skipped.append(Skipped(name, cause(error)))
+
+    def _is_avoided(self, folder: Path) -> bool:
+        return self.avoid is not None and os.path.realpath(folder) == self.avoid
+
+
+def could_be_a_log(path: Path) -> bool:
+    return path.name.lower().endswith(_LOG_SUFFIXES)

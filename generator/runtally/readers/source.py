@@ -1,0 +1,221 @@
+"""A file to read, as blocks of lines or as JSON values, within the size limits."""
+
+import codecs
+import gzip
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from functools import cached_property
+from io import BufferedIOBase
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from runtally.records import Skipped
+
+T = TypeVar("T")
+Json = dict[str, Any]
+
+MIB = 2**20
+VALUE_LIMIT = 256 * MIB
+UNPACK_RATIO = 100
+DAMAGED_LIMIT = 10_000
+_HEAD = 16 * 1024
+_BLOCK = MIB // 2
+_VISIBLE = re.compile(r"\S")
+
+
+class Unusable(ValueError):
+    """A file, line or field that cannot be read. The message gives the cause."""
+
+
+class TooLarge(Unusable):
+    """Input past a size limit."""
+
+
+def too_large(what: str) -> TooLarge:
+    return TooLarge(f"{what} is over the limit of {VALUE_LIMIT // MIB} MiB")
+
+
+def cause(error: Exception) -> str:
+    """Why something could not be read, in words that hold neither its text nor its absolute path."""
+    if isinstance(error, RecursionError):
+        return "nested too deeply"
+    if isinstance(error, UnicodeError):
+        return "not UTF-8 text; save it as UTF-8"
+    if isinstance(error, json.JSONDecodeError):
+        line = f"line {error.lineno}, " if "\n" in error.doc.strip() else ""
+        ends = error.msg.startswith("Unterminated") or not error.doc[error.pos :].strip()
+        reason = "it ends too early" if ends else error.msg.removesuffix(" at")
+        if re.match(r"\s*(//|/\*|#|```)", error.doc[error.pos :]):
+            reason = "JSON allows no comments or code fences"
+        elif re.search(r",\s*[\]}]", error.doc[max(error.pos - 40, 0) : error.pos + 40]) and not ends:
+            reason = "JSON allows no comma after the last item"
+        return f"not valid JSON at {line}column {error.colno}: {reason}"
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror.lower()
+    return str(error).replace("`$.", "`")
+
+
+def parse(data: bytes) -> Any:
+    try:
+        return msgspec.json.decode(data)
+    except msgspec.DecodeError:
+        # msgspec refuses the lone surrogates that JavaScript writes when it cuts text inside an emoji.
+        return json.loads(data)
+
+
+def _is_object(line: bytes) -> bool:
+    try:
+        return isinstance(parse(line), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """`zone` is that of times which name none. A prompt that matches a tag's pattern gets its name."""
+
+    zone: tzinfo | None = None
+    tags: tuple[tuple[str, re.Pattern[str]], ...] = ()
+
+
+@dataclass
+class Source:
+    """`name` is the path below the folder that was given. It is all that a report may show of the path."""
+
+    path: Path
+    name: str
+    size: int
+    named: bool = False
+    options: ReadOptions = field(default_factory=ReadOptions)
+    damaged: int = 0
+    first_damage: str = ""
+
+    def skip(self, place: str, error: Exception) -> None:
+        self.damaged += 1
+        self.first_damage = self.first_damage or (f"{place}: {cause(error)}" if place else cause(error))
+
+    @property
+    def skipped(self) -> Skipped | None:
+        return Skipped(self.name, self.first_damage, self.damaged) if self.damaged else None
+
+    @contextmanager
+    def _open(self) -> Iterator[BufferedIOBase]:
+        with self.path.open("rb") as file:
+            stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+            if stream.peek(3)[:3] == codecs.BOM_UTF8:
+                stream.read(3)
+            yield stream
+
+    @cached_property
+    def head(self) -> bytes:
+        with self._open() as stream:
+            return stream.read(_HEAD)
+
+    def blocks(self, size: int = _BLOCK) -> Iterator[bytes]:
+        """Whole lines, a few at a time. A log that is still growing is read as far as it reached when it was found."""
+        with self._open() as stream:
+            packed = isinstance(stream, gzip.GzipFile)
+            left = max(VALUE_LIMIT, UNPACK_RATIO * self.size) if packed else self.size
+            while left > 0 and (block := stream.read(min(size, left))):
+                if not block.endswith(b"\n"):
+                    rest = stream.readline(VALUE_LIMIT)
+                    if len(rest) == VALUE_LIMIT:
+                        raise too_large("a line")
+                    block += rest
+                left -= len(block)
+                yield block
+            if packed and left <= 0:
+                raise TooLarge(f"unpacks to over the limit of {UNPACK_RATIO} times its size")
+
+    def whole(self) -> bytes:
+        if self.size > VALUE_LIMIT:
+            raise too_large("the file")
+        with self._open() as stream:
+            data = stream.read(VALUE_LIMIT + 1) if isinstance(stream, gzip.GzipFile) else stream.read()
+        if len(data) > VALUE_LIMIT:
+            raise too_large("the unpacked file")
+        return data
+
+    def lines(self, size: int = _BLOCK) -> Iterator[tuple[int, bytes]]:
+        """Each line that is not blank, with its number."""
+        first = 1
+        for block in self.blocks(size):
+            if block.isspace():
+                first += block.count(b"\n")
+                continue
+            lines = block.splitlines()
+            yield from ((number, line) for number, line in enumerate(lines, first) if line and not line.isspace())
+            first += len(lines)
+
+    @cached_property
+    def is_json_lines(self) -> bool:
+        """Whether most of the first lines are objects. Otherwise the file is one JSON document, or several in a row."""
+        lines = (line for _, line in self.lines(_HEAD))
+        first = next(lines, b"")
+        if _is_object(first):
+            return True
+        rest = [line.startswith(b"{") and _is_object(line) for line in islice(lines, 20)]
+        return first.strip() not in (b"{", b"[") and 2 * sum(rest) > len(rest) - first.startswith(b"`")
+
+    @cached_property
+    def _documents(self) -> list[Any]:
+        data = self.whole()
+        try:
+            return [parse(data)]
+        except json.JSONDecodeError as error:
+            if error.msg != "Extra data":
+                raise
+            text = error.doc
+        documents, end, decoder = [], 0, json.JSONDecoder()
+        try:
+            while start := _VISIBLE.search(text, end):
+                document, end = decoder.raw_decode(text, start.start())
+                documents.append(document)
+        except json.JSONDecodeError as error:
+            self.skip("", error)
+        return documents
+
+    def objects(self, quietly: bool = False) -> Iterator[tuple[str, Json]]:
+        """Each top-level object with its place: a line, an item of an array, or the whole file."""
+        if not self.is_json_lines:
+            items = [item for doc in self._documents for item in (doc if isinstance(doc, list) else [doc])]
+            for number, item in enumerate(items, 1):
+                place = f"item {number}" if len(items) > 1 else ""
+                if isinstance(item, dict):
+                    yield place, item
+                elif not quietly:
+                    self.skip(place, Unusable("not a JSON object"))
+            return
+        good = bad = 0
+        for number, line in self.lines(_HEAD if quietly else _BLOCK):
+            try:
+                if not isinstance(item := parse(line), dict):
+                    raise Unusable("not a JSON object")
+            except (ValueError, RecursionError) as error:
+                bad += 1
+                if bad > DAMAGED_LIMIT + good:
+                    raise Unusable(f"over the limit of {DAMAGED_LIMIT:,} more damaged lines than good ones") from None
+                if not quietly:
+                    self.skip(f"line {number}", error)
+            else:
+                good += 1
+                yield f"line {number}", item
+
+    def map(self, read: Callable[[Json], T]) -> list[T]:
+        """Read every object, skipping those that are damaged. A file with nothing but damage is unusable."""
+        results = []
+        for place, item in self.objects():
+            try:
+                results.append(read(item))
+            except (ValueError, RecursionError) as error:
+                self.skip(place, error)
+        if self.damaged and not results:
+            raise Unusable(self.first_damage)
+        return results

@@ -1,0 +1,1 @@
+"""Lays views out as HTML, Markdown, terminal text, JSON and CSV."""

@@ -1,0 +1,66 @@
+"""The sentences that a report opens with."""
+
+from runtally import units
+from runtally.views.comparison import Comparison
+from runtally.views.tally import Tally
+from runtally.views.totals import Totals, costliest_first, groups
+
+
+def qualifier(tally: Tally) -> str:
+    """How far to trust a total: it may be a lower bound, an estimate, or exact."""
+    if tally.skipped or any(row.charge.left_out or "output-undercounted" in row.call.flags for row in tally.rows):
+        return "at least "
+    return "about " if any(row.usd and row.charge.basis == "list" for row in tally.rows) else ""
+
+
+def lead(tally: Tally, totals: Totals) -> list[str]:
+    """Plain and strong text in turn."""
+    one = len(tally.runs) == 1
+    subject = "this run" if one else f"these {len(tally.runs):,} runs"
+    took = units.duration(totals.wall_clock_seconds) if totals.wall_clock_seconds else None
+    in_all = "." if one else " in all."
+    if not tally.rows:
+        return (
+            [f"No calls recorded for {subject}."]
+            if not took
+            else [f"No calls recorded for {subject}, which took ", took, in_all]
+        )
+    if totals.total_usd is None:
+        lacking = f"{totals.unpriced_calls:,} of {units.plural(totals.calls, 'call')} could not be priced."
+        words = [f"The cost of {subject} is ", "unknown", f": {lacking}"]
+        if totals.known_usd:
+            words[-1:] = [words[-1] + " The rest cost ", units.money(totals.known_usd), "."]
+        if took:
+            words[-1:] = [words[-1] + f" {'It' if one else 'They'} took ", took, in_all]
+        return words
+    words = [f"{subject.capitalize()} cost {qualifier(tally)}", units.money(totals.total_usd)]
+    words += [" and took ", took, in_all] if took else ["."]
+    models = [group for group in costliest_first(groups(tally.runs, "model")) if group.totals.known_usd]
+    if len(models) > 1 and (name := models[0].rows[0].call.model):
+        words[-1] += f" {name} accounts for {units.percent(models[0].totals.known_usd / totals.total_usd)} of the cost."
+    return words
+
+
+def change(comparison: Comparison) -> list[str]:
+    base, head = comparison.base.totals, comparison.head.totals
+    usd, share = comparison.change_usd, comparison.change_share
+    if usd is None:
+        unknown = units.plural(base.unpriced_calls + head.unpriced_calls, "call")
+        return ["The change in cost is ", "unknown", f": {unknown} could not be priced."]
+    if usd:
+        amount = units.money(abs(usd)) + ("" if share is None else f" ({units.signed_percent(share)})")
+        words = [
+            "Cost ",
+            f"{'rose' if usd > 0 else 'fell'} by {amount}",
+            f", from {units.money(base.total_usd)} to {units.money(head.total_usd)}.",
+        ]
+    else:
+        words = ["Cost is ", "unchanged", f" at {units.money(head.total_usd)}."]
+    if base.runs != head.runs:
+        words[-1] += f" That is {units.plural(base.runs, 'run')} against {head.runs:,}."
+    if noise := comparison.noise:
+        verdict = "within" if noise.is_within_noise else "beyond"
+        words[-1] += (
+            f" Per run the change is {units.signed_money(noise.change_usd)}, which is {verdict} the noise between runs."
+        )
+    return words

@@ -1,0 +1,78 @@
+"""Fills the templates."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+from runtally.pricing import Stamp
+from runtally.render import draw
+from runtally.render.layout import Page
+from runtally.version import __version__
+
+TEMPLATES = Path(__file__).parent.parent / "templates"
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= {"svg": draw.svg, "markdown": markdown}
+    return environment
+
+
+@cache
+def _parser() -> MarkdownIt:
+    # This preset escapes HTML. An image would be a request to another host.
+    return MarkdownIt("js-default").disable("image")
+
+
+def markdown(text: str, top_level: int) -> Markup:
+    """An author's Markdown, with its headings ranked from `top_level` down so that they fit the page's."""
+    tokens = _parser().parse(text)
+    ranks = sorted({token.tag for token in tokens if token.type == "heading_open"})
+    for token in tokens:
+        if token.type in ("heading_open", "heading_close"):
+            token.tag = f"h{min(top_level + ranks.index(token.tag), 6)}"
+    return Markup(_parser().renderer.render(tokens, _parser().options, {}))
+
+
+@cache
+def _asset(name: str) -> tuple[Markup, str]:
+    """A stylesheet or script, and its hash for the content security policy."""
+    text = "\n".join(line.strip() for line in (TEMPLATES / name).read_text("utf-8").splitlines() if line.strip())
+    return Markup(text), "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+
+
+def article(page: Page, element_id: str = "") -> Markup:
+    """A page's own content. With an id it is one of several in a file, and shows when it is linked to."""
+    page.sections = [section for section in page.sections if section.blocks or section.tiles]
+    return Markup(_environment().get_template("article.html").render(page=page, element_id=element_id))
+
+
+def document(title: str, articles: Sequence[Markup], stamps: Sequence[Stamp], downloads: Sequence[str] = ()) -> str:
+    """A whole page, up to where its archive goes."""
+    return (
+        _environment()
+        .get_template("document.html")
+        .render(
+            title=title,
+            articles=articles,
+            stamps=stamps,
+            downloads=downloads,
+            style=_asset("report.css"),
+            script=_asset("report.js"),
+            version=__version__,
+        )
+    )

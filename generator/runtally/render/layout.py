@@ -1,0 +1,124 @@
+"""What a page is made of. Everything here is ready to show: templates only arrange it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import NamedTuple
+
+from runtally.render.plot import Plot
+from runtally.units import DASH
+from runtally.views.notices import Notice
+
+
+class Cell(NamedTuple):
+    """`value` is what the cell sorts by, `sub` a quieter second text, and `share` the length of a bar, in percent."""
+
+    text: str
+    value: float | Decimal | None = None
+    sub: str | None = None
+    href: str | None = None
+    colour: str | None = None
+    share: str | None = None
+    popover: str | None = None
+
+
+@dataclass
+class Table:
+    """The first `text_columns` hold words and the rest figures. `rest` sums the rows that are not listed."""
+
+    head: list[str]
+    rows: list[list[Cell]]
+    text_columns: int = 1
+    total: list[Cell] | None = None
+    rest: list[Cell] | None = None
+    can_filter: bool = False
+
+    @property
+    def footer(self) -> list[list[Cell]]:
+        return [row for row in (self.rest, self.total) if row]
+
+    def without_empty(self, *optional: str) -> "Table":
+        """The table without those of these columns that say nothing."""
+        silent = ("", "0", DASH, "(unknown)")
+        keep = [
+            index
+            for index, name in enumerate(self.head)
+            if name not in optional or any(row[index].text not in silent for row in self.rows)
+        ]
+        if len(keep) == len(self.head):
+            return self
+
+        def cut(row: list[Cell]) -> list[Cell]:
+            return [row[index] for index in keep]
+
+        def cut_footer(row: list[Cell] | None) -> list[Cell] | None:
+            return row and [row[0], *cut(row)[1:]]
+
+        text_columns = sum(index < self.text_columns for index in keep)
+        head, rows = [self.head[index] for index in keep], [cut(row) for row in self.rows]
+        return Table(head, rows, text_columns, cut_footer(self.total), cut_footer(self.rest), self.can_filter)
+
+
+class Tile(NamedTuple):
+    label: str
+    value: str
+    lines: Sequence[str] = ()
+    tone: str = ""
+
+
+@dataclass
+class Block:
+    """A card. With a `plot`, its `table` holds the same numbers and is folded."""
+
+    title: str = ""
+    note: str = ""
+    plot: Plot | None = None
+    table: Table | None = None
+    hints: Sequence[str] = ()
+    empty: str = ""
+    half: bool = False
+    folded: bool = False
+
+
+@dataclass
+class Section:
+    title: str
+    blocks: Sequence[Block]
+    note: str = ""
+    tiles: Sequence[Tile] = ()
+    tone: str = ""
+
+
+class Popover(NamedTuple):
+    """One call: its facts, the lines of its charge as (name, quantity, rate, amount), and what explains them."""
+
+    id: str
+    title: str
+    facts: Sequence[str]
+    lines: Sequence[tuple[str, str, str, str]]
+    totals: Sequence[tuple[str, str]]
+    notes: Sequence[str]
+
+
+class ShownNotice(NamedTuple):
+    notice: Notice
+    links: Sequence[Cell] = ()
+    more: str = ""
+
+
+@dataclass
+class Page:
+    """`lead` alternates plain and strong text. `prose` holds headings, each with its Markdown."""
+
+    title: str
+    eyebrow: Sequence[str]
+    lead: Sequence[str]
+    tiles: Sequence[Tile]
+    notices: Sequence[ShownNotice] = ()
+    labels: Sequence[tuple[str, str]] = ()
+    notes: str | None = None
+    prose: Sequence[tuple[str, str]] = ()
+    sections: list[Section] = field(default_factory=list)
+    popovers: Sequence[Popover] = ()
+    left_out: str = ""
+    home: str | None = None

@@ -1,0 +1,178 @@
+"""Renders an archive. Every page is made from what it embeds, so it can always be made again."""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import msgspec
+from markupsafe import Markup
+from msgspec.structs import replace
+
+from runtally import manifest, units
+from runtally.archive import Archive, Kind, Options, embed
+from runtally.errors import RuntallyError
+from runtally.pricing import PriceBook
+from runtally.records import Run
+from runtally.version import __version__
+from runtally.views.comparison import Comparison, Side
+from runtally.views.notices import Notice
+from runtally.views.tally import Tally, tally
+from runtally.views.totals import groups, total
+
+# GitHub takes attachments of up to 25 MB.
+SIZE_LIMIT = 25_000_000
+_MARGIN = 300_000
+_BRIEF_RUN = 9_000
+
+
+@cache
+def renderer() -> str:
+    """All that decides a page's bytes, apart from its archive."""
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("altair", "vl-convert-python", "markdown-it-py"))
+    return f"runtally {__version__} ({libraries})"
+
+
+def draft(kind: Kind, head: Tally, options: Options, base: Tally | None = None) -> Archive:
+    """The archive of a report that is still to be rendered."""
+    records = (*head.records, *(base.records if base else ()))
+    models = {(call.provider, call.model) for run in records for call in run.all_calls()}
+    models |= {(c.provider, part.model) for run in records for c in run.all_calls() for part in c.parts if part.model}
+    prices = head.book.excerpt(models)
+    base_skipped = tuple(base.skipped) if base else ()
+    return Archive(
+        kind,
+        renderer(),
+        options,
+        head.book.stamps,
+        prices,
+        head.records,
+        base.records if base else None,
+        tuple(head.skipped),
+        base_skipped,
+    )
+
+
+def tallies(archive: Archive, book: PriceBook | None = None) -> dict[str, Tally]:
+    """An archive's runs, priced with its own cards unless another list is given. A comparison has a `base` too."""
+    book = book or PriceBook(archive.prices, archive.stamps)
+    sides = {"base": (archive.base, archive.base_skipped), "head": (archive.runs, archive.skipped)}
+    return {
+        name: tally(runs, book, archive.options.analysis, skipped)
+        for name, (runs, skipped) in sides.items()
+        if runs is not None
+    }
+
+
+def figures(sides: dict[str, Tally]) -> dict[str, Any]:
+    """The totals that an archive keeps, for a later release to check its own against."""
+
+    def of(side: Tally) -> dict[str, Any]:
+        return {"total": total(side.runs)} | {
+            key: {g.name: g.totals for g in groups(side.runs, key)} for key in ("model", "run")
+        }
+
+    found: dict[str, Any] = msgspec.to_builtins({name: of(side) for name, side in sides.items()})
+    return found
+
+
+def page_name(run: Run) -> str:
+    """A name that is safe on any disk. Its hash keeps apart ids that differ only in case or punctuation."""
+    plain = unicodedata.normalize("NFKD", run.id).encode("ascii", "ignore").decode().lower()
+    slug = re.sub("[^a-z0-9]+", "-", plain)[:48].strip("-") or "run"
+    return f"{slug}-{hashlib.sha256(run.id.encode()).hexdigest()[:10]}"
+
+
+def page_path(run: Run) -> str:
+    return f"runs/{page_name(run)}.html"
+
+
+def render(archive: Archive) -> str:
+    page, sealed = render_page(archive)
+    html = embed(page, sealed)
+    if archive.kind in ("report", "comparison") and len(html) > SIZE_LIMIT // 4 and len(html.encode()) >= SIZE_LIMIT:
+        raise RuntallyError(
+            "these runs' records and totals alone are over the 25 MB limit of a single file. "
+            "Write a folder instead, or narrow the input with --since or --where"
+        )
+    return html
+
+
+def render_page(archive: Archive) -> tuple[str, Archive]:
+    """The page, and the archive with the figures and notices that the page shows."""
+    from runtally.render import compare_page, html, tables
+    from runtally.render.overview_page import Overview
+    from runtally.render.run_page import RunPage
+
+    sides, options = tallies(archive), archive.options
+    head = sides["head"]
+    sealed = replace(archive, figures=figures(sides))
+    downloads: list[str] = []
+    articles: list[Markup] = []
+    if "base" in sides:
+        page = compare_page.page(
+            Comparison(*(Side(*named) for named in zip(options.sides, sides.values(), strict=True)))
+        )
+    elif archive.kind == "site-index":
+        page = Overview(head, {priced.run.id: page_path(priced.run) for priced in head.runs}, options.as_of).page()
+        downloads = [manifest.CALLS, *manifest.price_files(len(archive.stamps))]
+    elif len(head.runs) == 1:
+        page = RunPage(head).page()
+        page.home = f"../{manifest.INDEX}" if archive.kind == "site-page" else None
+    else:
+        page = Overview(
+            head, {priced.run.id: f"#{page_name(priced.run)}" for priced in head.runs}, options.as_of
+        ).page()
+        room = SIZE_LIMIT - _MARGIN - len(embed("", sealed)) - len(html.article(page).encode())
+        shown, brief = _run_articles(head, room)
+        articles = [shown[priced.run.id] for priced in head.runs if priced.run.id in shown]
+        if len(shown) < len(head.runs):
+            page = Overview(
+                head, {p.run.id: f"#{page_name(p.run)}" for p in head.runs if p.run.id in shown}, options.as_of
+            ).page()
+        page.left_out = _left_out(brief, len(head.runs) - len(shown))
+    page.title, page.notes = options.title or page.title, options.notes
+    page.eyebrow = [*page.eyebrow, *(f"only {words}" for words in options.selection)]
+    page.sections.append(tables.provenance(*sides.values()))
+    document = html.document(page.title, [html.article(page), *articles], archive.stamps, downloads)
+    return document, replace(sealed, notices=_stored(shown.notice for shown in page.notices))
+
+
+def _stored(found: Iterable[Notice]) -> tuple[tuple[str, str], ...]:
+    return tuple((notice.code, notice.message) for notice in found)
+
+
+def _run_articles(whole: Tally, room: int) -> tuple[dict[str, Markup], int]:
+    """As many runs as fit, the costliest first, and how many of them had to be brief."""
+    from runtally.render import html
+    from runtally.render.run_page import RunPage
+
+    shown, briefs = {}, 0
+    runs = sorted(whole.runs, key=lambda priced: -sum(row.usd or 0 for row in priced.rows))
+    for index, priced in enumerate(runs):
+        reserved = min(_BRIEF_RUN * (len(runs) - index - 1), room * 2 // 3)
+        for brief, fits in ((False, room - reserved), (True, room)):
+            # A call takes over a kilobyte, so a run that cannot fit is not worth rendering.
+            if fits < (_BRIEF_RUN if brief else _BRIEF_RUN + 1000 * min(len(priced.rows), 1000)):
+                continue
+            page = RunPage(whole.only(priced), f"r{index}-", brief).page()
+            page.home = "#"
+            article = html.article(page, page_name(priced.run))
+            if (size := len(article.encode())) <= fits:
+                shown[priced.run.id], room, briefs = article, room - size, briefs + brief
+                break
+    return shown, briefs
+
+
+def _left_out(brief: int, absent: int) -> str:
+    what = [f"the timelines and single calls of {units.plural(brief, 'run')}"] * bool(brief)
+    what += [f"the pages of the {units.plural(absent, 'cheapest run')}"] * bool(absent)
+    if not what:
+        return ""
+    return (
+        f"To stay under 25 MB, this file leaves out {' and '.join(what)}. Every total is whole and every record is "
+        "embedded: `runtally build` this file into a folder to see them all."
+    )

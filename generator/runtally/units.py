@@ -1,0 +1,116 @@
+"""How figures are written. Unknown is a dash, and what is not zero or whole never looks it."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from decimal import ROUND_HALF_UP, Decimal
+
+DASH = "–"
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_CENT, _MILL = Decimal("0.01"), Decimal("0.001")
+
+
+def money(usd: Decimal | None) -> str:
+    """Three decimals below $0.10, else two, and more where it takes more to show an amount at all."""
+    if usd is None:
+        return DASH
+    if usd < 0:
+        return "−" + money(-usd)
+    if not usd:
+        return "$0.00"
+    step = _CENT if usd >= Decimal("0.0995") else _MILL if usd >= _MILL else Decimal(1).scaleb(usd.adjusted() - 1)
+    rounded = _rounded(usd, step)
+    return f"${rounded:,f}" if usd >= _MILL else f"${rounded.normalize():f}"
+
+
+def _rounded(value: Decimal, step: Decimal) -> Decimal:
+    return value.quantize(step, ROUND_HALF_UP) if value.adjusted() < 20 else value
+
+
+def signed_money(usd: Decimal | None) -> str:
+    return "+" + money(usd) if usd and usd > 0 else money(usd)
+
+
+def exact(value: Decimal) -> str:
+    """Every digit, with no exponent and no trailing zeros."""
+    return f"{value.normalize():f}"
+
+
+def exact_money(usd: Decimal | None) -> str:
+    if usd is None:
+        return DASH
+    whole, _, fraction = exact(usd).partition(".")
+    return f"${whole}.{fraction:0<2}"
+
+
+def count(number: float | Decimal | None) -> str:
+    if number is None:
+        return DASH
+    value = float(number)
+    if value < 0:
+        return "−" + count(-value)
+    if value < 999.5:
+        return f"{value:.0f}" if value == int(value) or value >= 100 else f"{value:.1f}"
+    if value < 999_950:
+        return f"{value / 1e3:.1f}k"
+    return f"{value / 1e6:.2f}M" if value < 999_995_000 else f"{value / 1e9:,.2f}B"
+
+
+def number(value: float | Decimal | None) -> str:
+    """A score or a ratio."""
+    return DASH if value is None else f"{float(value):,.0f}" if abs(float(value)) >= 1000 else f"{float(value):.4g}"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return DASH
+    if seconds < 0:
+        return "−" + duration(-seconds)
+    if seconds < 59.95:
+        return "0s" if not seconds else f"{max(seconds * 1000, 1):.0f}ms" if seconds < 0.095 else f"{seconds:.1f}s"
+    if (whole := round(seconds)) < 3600:
+        return f"{whole // 60}m {whole % 60:02}s"
+    if (minutes := round(seconds / 60)) < 48 * 60:
+        return f"{minutes // 60}h {minutes % 60:02}m"
+    hours = round(seconds / 3600)
+    return f"{hours // 24}d {hours % 24}h"
+
+
+def percent(share: float | Decimal | None) -> str:
+    if share is None:
+        return DASH
+    value = float(share) * 100
+    if value < 0:
+        return "−" + percent(-share)
+    if 0 < value < 0.1 or 99.9 < value < 100:
+        return "<0.1%" if value < 1 else ">99.9%"
+    return f"{value:.1f}%" if 0 < value < 9.95 or 95 < value < 100 else f"{value:,.0f}%"
+
+
+def signed_percent(share: float | Decimal | None) -> str:
+    return "+" + percent(share) if share and share > 0 else percent(share)
+
+
+def plural(number: int, noun: str, nouns: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else nouns or noun + 's'}"
+
+
+def some(names: Iterable[str], limit: int = 3) -> str:
+    """A few names, and how many more there are."""
+    listed = list(dict.fromkeys(names))
+    if len(listed) > limit + 1:
+        listed[limit:] = [f"{len(listed) - limit:,} more"]
+    return " and ".join(filter(None, (", ".join(listed[:-1]), *listed[-1:])))
+
+
+def utc(epoch: float) -> datetime:
+    return datetime.fromtimestamp(epoch, UTC)
+
+
+def date(epoch: float, year: bool = True) -> str:
+    """Month names are spelled here because `strftime` follows the locale."""
+    moment = utc(epoch)
+    return f"{moment.day} {_MONTHS[moment.month - 1]}" + (f" {moment.year}" if year else "")
+
+
+def moment(epoch: float | None) -> str:
+    return DASH if epoch is None else f"{date(epoch)}, {utc(epoch):%H:%M} UTC"

@@ -1,0 +1,178 @@
+"""Foreman's token report: what each role used, and four hints. It holds no money."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from runtally.records import Usage
+from runtally.units import count, percent
+from runtally.views.cache_hints import Hint
+from runtally.views.stories import Shape, events, sessions, today
+from runtally.views.tally import Tally
+from runtally.views.totals import DAY
+
+BIGGEST_STORIES = 20
+LOW_CACHE_FROM = 1_000_000
+QUIET_STORIES = 5
+_LABELS = {"orchestration": "the story session itself"}
+
+
+class Use(NamedTuple):
+    """What one agent used in one session. `age` is in days, and zero for today."""
+
+    who: str
+    story: tuple[str | None, str] | None
+    step: str | None
+    model: str | None
+    at: float
+    age: int
+    usage: Usage
+
+
+class Window(Shape, frozen=True):
+    input: int
+    output: int
+    cache_read: int
+    cache_write: int
+    total: int
+
+
+class Role(Shape, frozen=True):
+    who: str
+    label: str
+    today: Window
+    week: Window
+    run: Window
+    spark: list[int]
+    models: list[str]
+
+
+class Agent(Shape, frozen=True):
+    who: str
+    label: str
+    total: int
+    models: list[str]
+
+
+class StoryTokens(Shape, frozen=True):
+    story: str
+    total: int
+    agents: list[Agent]
+
+
+class Tokens(Shape, frozen=True):
+    """`unknown` counts the sessions of the last 14 days that have no token counts."""
+
+    roles: list[Role]
+    stories: list[StoryTokens]
+    hints: list[Hint]
+    unknown: int
+    empty: bool
+
+
+def label(who: str) -> str:
+    role, _, name = who.partition(":")
+    return f"{name} {role}" if name else _LABELS.get(who, who)
+
+
+def _window(uses: Iterable[Use]) -> Window:
+    used = sum((use.usage for use in uses), Usage(0, 0))
+    return Window(
+        used.fresh_tokens, used.output_tokens, used.cache_read_tokens, used.cache_write_tokens, used.total_tokens
+    )
+
+
+def _total(uses: Iterable[Use]) -> int:
+    return sum(use.usage.total_tokens for use in uses)
+
+
+def _models(uses: Iterable[Use]) -> list[str]:
+    return sorted({use.model for use in uses if use.model})
+
+
+def _by_role(uses: Iterable[Use]) -> dict[str, list[Use]]:
+    grouped: dict[str, list[Use]] = {}
+    for use in uses:
+        grouped.setdefault(use.who, []).append(use)
+    return grouped
+
+
+def tokens(tally: Tally, as_of: float | None) -> Tokens:
+    last, found = today(tally, as_of), sessions(tally)
+    uses = [
+        Use(call.agent or "other", session.key, call.phase, call.model, session.ended, last - session.day, call.usage)
+        for session in found
+        for call in session.run.calls
+        if call.usage
+    ]
+    for event in events(tally, "learner"):
+        if event.at and event.usage:
+            at = event.at.timestamp()
+            uses.append(Use("learner", None, None, event.name, at, last - int(at // DAY), event.usage))
+    started = max((event.at.timestamp() for event in events(tally, "start") if event.at), default=float("inf"))
+    uses = [use for use in uses if use.age >= 0 and (use.age < 14 or use.at >= started)]
+    recent = [use for use in uses if use.age < 14]
+    roles = [
+        Role(
+            who,
+            label(who),
+            today=_window(use for use in own if use.age == 0),
+            week=_window(use for use in own if use.age < 7),
+            run=_window(use for use in own if use.at >= started),
+            spark=[_total(use for use in own if use.age == age) for age in reversed(range(14))],
+            models=_models(own),
+        )
+        for who, own in _by_role(uses).items()
+    ]
+    roles.sort(key=lambda role: (-role.week.total, role.who))
+    findings = {(event.story, event.name) for event in events(tally, "finding")}
+    unknown = sum(0 <= last - s.day < 14 and not any(call.usage for call in s.run.calls) for s in found)
+    return Tokens(roles, _stories(recent), list(_hints(recent, findings)), unknown, empty=not roles)
+
+
+def _stories(uses: Sequence[Use]) -> list[StoryTokens]:
+    by_story: dict[tuple[str | None, str], list[Use]] = {}
+    for use in uses:
+        if use.story:
+            by_story.setdefault(use.story, []).append(use)
+    found = []
+    for (_, story), own in by_story.items():
+        agents = [Agent(who, label(who), _total(part), _models(part)) for who, part in _by_role(own).items()]
+        found.append(StoryTokens(story, _total(own), sorted(agents, key=lambda agent: (-agent.total, agent.who))))
+    return sorted(found, key=lambda story: (-story.total, story.story))[:BIGGEST_STORIES]
+
+
+def _hints(recent: Sequence[Use], findings: set[tuple[str | None, str | None]]) -> Iterator[Hint]:
+    everything = _total(recent)
+    for who, own in sorted(_by_role(recent).items()):
+        name = "The " + label(who).removeprefix("the ")
+        week, before = [use for use in own if use.age < 7], [use for use in own if use.age >= 7]
+        prompt, read = sum(use.usage.input_tokens for use in week), sum(use.usage.cache_read_tokens for use in week)
+        if prompt >= LOW_CACHE_FROM and 2 * read < prompt:
+            yield Hint(
+                "lowCache",
+                f"{name} read {percent(read / prompt)} of this week's {count(prompt)} input tokens from the cache. "
+                "A prompt that starts the same way each time would raise that.",
+            )
+        now, then = (len({use.story for use in part if use.story}) for part in (week, before))
+        if min(now, then) >= 2 and 2 * _total(week) * then > 3 * _total(before) * now:
+            yield Hint(
+                "growth",
+                f"{name} used {count(_total(week) / now)} tokens a story this week, up from "
+                f"{count(_total(before) / then)}. See what changed in its prompt, its skills or its stories.",
+            )
+        fixes = [use for use in own if who == "builder" and use.step == "fix"]
+        if (fixed := len({use.story for use in fixes})) >= 2 and 2 * _total(fixes) > _total(own):
+            yield Hint(
+                "fixRounds",
+                f"Fix rounds took {percent(_total(fixes) / _total(own))} of the builder's {count(_total(own))} tokens "
+                f"in 14 days, on {fixed} stories. Better plans, or checks before the handover, would cut them.",
+            )
+        role, _, speciality = who.partition(":")
+        reviewed = {use.story for use in own if use.story}
+        is_quiet = role == "reviewer" and not any((story, speciality) in findings for _, story in reviewed)
+        if is_quiet and len(reviewed) >= QUIET_STORIES and everything and 10 * _total(own) >= everything:
+            yield Hint(
+                "quietReviewer",
+                f"{name} found nothing on {len(reviewed)} stories in 14 days, and used {count(_total(own))} tokens, "
+                f"{percent(_total(own) / everything)} of all. Consider running it on fewer stories.",
+            )

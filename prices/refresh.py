@@ -1,0 +1,161 @@
+"""Rebuilds prices.json from genai-prices and corrections.toml. Run it with `make prices`."""
+
+import hashlib
+import json
+import tomllib
+from collections.abc import Iterator
+from copy import deepcopy
+from decimal import Decimal
+from fnmatch import fnmatchcase
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import catalogue
+from catalogue import Json
+from runtally.pricing.schema import BUCKETS
+
+FOLDER = Path(__file__).parent
+_WIDTH = 200
+
+
+def build() -> Json:
+    corrections = tomllib.loads((FOLDER / "corrections.toml").read_text("utf-8"))
+    cards = catalogue.cards()
+    for correction in corrections["correction"]:
+        _correct(cards, correction)
+    for period in (period for card in cards.values() for period in card["periods"]):
+        if isinstance(period.get("windows"), str):
+            period["windows"] = corrections["windows"][period["windows"]]
+    content = {
+        "date": corrections["date"],
+        "currency": "USD",
+        "credits": f"Rates and their history are from genai-prices {version('genai-prices')} (MIT, by Pydantic), "
+        "with the corrections and sources in corrections.toml.",
+        "providers": corrections["providers"],
+        "cards": {key: _finished(cards, key) for key in sorted(cards)},
+    }
+    return {"runtally_prices": 1, "complete": True, "revision": revision(content)} | content
+
+
+def revision(prices: Json) -> str:
+    """The list's date and a hash of its content, so that one cannot change without the other."""
+    content = {name: prices[name] for name in ("date", "currency", "credits", "providers", "cards")}
+    return f"{prices['date']}.{hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:8]}"
+
+
+def _correct(cards: dict[str, Json], correction: Json) -> None:
+    """Apply one entry of corrections.toml, whose header explains the actions."""
+    reason = correction["reason"]
+    if not correction["source"]:
+        raise ValueError(f"a correction has no source: {reason}")
+    for key, card in correction.get("define", {}).items():
+        periods = card.get("periods") or deepcopy(cards[card["like"]]["periods"])
+        aliases = card.get("aliases", cards.get(key, {}).get("aliases", []))
+        cards[key] = {"aliases": aliases, "source": correction["source"], "periods": periods}
+        for other in (each for name, each in cards.items() if name != key and _platform(name) == _platform(key)):
+            other["aliases"] = [alias for alias in other["aliases"] if alias not in (_model(key), *aliases)]
+    for key, aliases in correction.get("aliases", {}).items():
+        cards[key]["aliases"] = sorted({*cards[key]["aliases"], *aliases})
+    for key in _selected(cards, correction):
+        if platform := correction.get("copy_to"):
+            taken = {name for k, c in cards.items() if _platform(k) == platform for name in (_model(k), *c["aliases"])}
+            if _model(key) not in taken:
+                copy = cards[f"{platform}/{_model(key)}"] = deepcopy(cards[key])
+                copy |= {"source": correction["source"], "aliases": [a for a in copy["aliases"] if a not in taken]}
+        if correction.get("drop"):
+            del cards[key]
+            continue
+        if until := correction.get("drop_periods_from"):
+            cards[key]["periods"] = [period for period in cards[key]["periods"] if period.get("from", "") < until]
+        for period in cards[key]["periods"]:
+            _correct_period(period, correction)
+
+
+def _selected(cards: dict[str, Json], correction: Json) -> list[str]:
+    patterns, exceptions = correction.get("cards", []), correction.get("except", [])
+    for pattern in (*patterns, *exceptions):
+        if not any(fnmatchcase(key, pattern) for key in cards):
+            raise ValueError(f"{pattern} matches no card: {correction['reason']}")
+
+    def fits(key: str, among: list[str]) -> bool:
+        return any(fnmatchcase(key, pattern) for pattern in among)
+
+    return [key for key in cards if fits(key, patterns) and not fits(key, exceptions)]
+
+
+def _correct_period(period: Json, correction: Json) -> None:
+    for field in correction.get("remove", []):
+        period.pop(field, None)
+    if divisor := correction.get("divide_by"):
+        for table in _tables(period):
+            table["rates"] = {
+                b: catalogue.decimal(Decimal(rate) / Decimal(divisor)) for b, rate in table["rates"].items()
+            }
+    for bucket, (origin, times) in correction.get("derive", {}).items():
+        for rates in (table["rates"] for table in _tables(period) if origin in table["rates"]):
+            rates.setdefault(bucket, catalogue.decimal(Decimal(rates[origin]) * Decimal(times)))
+    if (tier := correction.get("long_prompts")) and period.get("from", "") < tier.get("until", "9999"):
+        rates = {
+            bucket: catalogue.decimal(Decimal(rate) * Decimal(tier["output" if bucket == "output" else "input"]))
+            for bucket, rate in period["rates"].items()
+        }
+        period.setdefault("tiers", [{"above": tier["above"], "rates": rates}])
+    for field, entries in correction.get("add", {}).items():
+        have = period.get(field, {})
+        added = {name: have[each["like"]] if "like" in each else each for name, each in entries.items()}
+        period[field] = deepcopy(added) | have
+
+
+def _tables(owner: Json) -> Iterator[Json]:
+    if "rates" in owner:
+        yield owner
+    for inner in (*owner.get("tiers", []), *owner.get("service_tiers", {}).values(), *owner.get("speeds", {}).values()):
+        yield from _tables(inner)
+
+
+def _platform(key: str) -> str:
+    return key.partition("/")[0]
+
+
+def _model(key: str) -> str:
+    return key.partition("/")[2]
+
+
+def _finished(cards: dict[str, Json], key: str) -> Json:
+    """A card with its keys in a fixed order, no repeated period, and no `periods` where there is only one."""
+    card = cards[key]
+    periods: list[Json] = []
+    for period in card["periods"]:
+        for table in _tables(period):
+            table["rates"] = {bucket: table["rates"][bucket] for bucket in BUCKETS if bucket in table["rates"]}
+        if not periods or period | {"from": None} != periods[-1] | {"from": None}:
+            periods.append(
+                {
+                    name: dict(sorted(v.items())) if name != "rates" and isinstance(v, dict) else v
+                    for name, v in period.items()
+                }
+            )
+    aliases = [alias for alias in sorted(card["aliases"]) if f"{_platform(key)}/{alias}" not in cards]
+    head = ({"aliases": aliases} if aliases else {}) | {"source": card["source"]}
+    return head | (
+        periods[0] if len(periods) == 1 and not periods[0].keys() & {"from", "until"} else {"periods": periods}
+    )
+
+
+def dumps(value: Any, depth: int = 0) -> str:
+    """JSON with a line for each table of rates, so that a diff shows what changed."""
+    flat = json.dumps(value, ensure_ascii=False)
+    if not isinstance(value, dict | list) or (depth > 2 and len(flat) + depth <= _WIDTH):
+        return flat
+    inner = " " * (depth + 1)
+    if isinstance(value, list):
+        return "[\n" + ",\n".join(inner + dumps(item, depth + 1) for item in value) + f"\n{inner[1:]}]"
+    lines = (f"{inner}{json.dumps(key)}: {dumps(item, depth + 1)}" for key, item in value.items())
+    return "{\n" + ",\n".join(lines) + f"\n{inner[1:]}}}"
+
+
+if __name__ == "__main__":
+    prices = build()
+    (FOLDER / "prices.json").write_bytes((dumps(prices) + "\n").encode())
+    print(f"prices.json: {len(prices['cards'])} cards, revision {prices['revision']}")
