@@ -211,7 +211,8 @@ def foreman() -> None:
             record |= {"result": "stopped", "watchdog": {"why": "quiet", "redoneTokens": 640_000, "redoneMinutes": 18}}
         save(f"{state}/runs/S-{number}-{ended:%Y%m%d-%H%M%S}.json", record)
     at = {"at": "2026-11-14T10:00:00Z"}
-    checks: list[Json] = [{"full": True, "ms": 190_000},
+    checks: list[Json] = [
+        {"full": True, "ms": 190_000},
         {"full": True, "quick": True, "ms": 21_000},
         {"full": True, "reused": True},
     ]

@@ -19,7 +19,7 @@ def money(usd: Decimal | None) -> str:
         return "$0.00"
     step = _CENT if usd >= Decimal("0.0995") else _MILL if usd >= _MILL else Decimal(1).scaleb(usd.adjusted() - 1)
     rounded = _rounded(usd, step)
-    return f"${rounded:,f}" if usd >= _MILL else f"${rounded.normalize():f}"
+    return f"${rounded:,f}"
 
 
 def _rounded(value: Decimal, step: Decimal) -> Decimal:

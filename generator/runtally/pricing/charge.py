@@ -51,7 +51,10 @@ def buckets(usage: Usage) -> tuple[int, ...]:
 
 
 class Unpriced(Struct, frozen=True, gc=False):
-    """Why a cost is unknown: no `usage`, `counts` that contradict, no card for the `model`, or no `rate` on it."""
+    """Why a cost is unknown: no `usage`, `counts` that contradict, no card for the `model`, or no `rate` on it.
+
+    `reason` ends a sentence about the call, its model or its card.
+    """
 
     kind: Literal["usage", "counts", "model", "rate"]
     reason: str
@@ -59,7 +62,7 @@ class Unpriced(Struct, frozen=True, gc=False):
     model: str | None = None
 
 
-CONTRADICTION = Unpriced("counts", "its token counts contradict each other")
+CONTRADICTION = Unpriced("counts", "has token counts that contradict each other")
 
 
 class Tariff:
@@ -92,7 +95,7 @@ class Tariff:
         missing = (
             name for name, tokens, rate in zip(BUCKETS, counts, self.rates, strict=True) if tokens and rate is None
         )
-        return Unpriced("rate", f"no rate for {', '.join(missing)}", self.card)
+        return Unpriced("rate", f"has no rate for {', '.join(missing)}", self.card)
 
 
 class Line(NamedTuple):

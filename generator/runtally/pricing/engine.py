@@ -14,7 +14,7 @@ from runtally.records import Call, Usage
 _SHARE_STEP = Decimal("1e-10")
 _REPLAY = Charge(ZERO, basis="free", note="Replayed from a local cache, so no request was made.")
 _FAILED = Charge(ZERO, basis="free", note="Failed with no usage, so nothing was billed.")
-_NO_USAGE = Charge(None, unpriced=Unpriced("usage", "no token counts were recorded"))
+_NO_USAGE = Charge(None, unpriced=Unpriced("usage", "has no token counts"))
 
 
 class _Route(NamedTuple):
@@ -57,8 +57,8 @@ class Engine:
             elif why := self.book.is_free(match.provider, model):
                 plan = Charge(ZERO, ZERO, basis="free", note=why)
             else:
-                reason = "it is not in the price list" if model else "no model was recorded"
-                reason = "several providers list that id, and the log names none" if match.rivals else reason
+                reason = "is not in the price list" if model else "names no model"
+                reason = "is listed by several providers, and the log names none" if match.rivals else reason
                 plan = Charge(None, unpriced=Unpriced("model", reason, model=model))
             route = self._routes[key] = _Route(
                 call.provider if self.book.platform(call.provider) else match.provider, plan
@@ -94,7 +94,7 @@ class Engine:
             elif uses and tool in optional:
                 left_out.append(tool)
             elif uses:
-                return Charge(None, unpriced=Unpriced("rate", f"no fee for {tool}", tariff.card))
+                return Charge(None, unpriced=Unpriced("rate", f"has no fee for {tool}", tariff.card))
         items = [Item(usage, tariff, fees=tuple(fees))]
         usd += sum(line.usd for line in fees)
         for part in call.parts:

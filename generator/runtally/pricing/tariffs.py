@@ -29,7 +29,7 @@ class Plan:
         index = bisect_right(self._starts, at) - 1
         period, until, thresholds = self._periods[index]
         if index < 0 or at >= until:
-            return Unpriced("rate", "no rates for its date", self.key)
+            return Unpriced("rate", "has no rates for that date", self.key)
         size, window = -1, -1
         if prompt is not None:
             size = bisect_right(thresholds, prompt)
@@ -63,13 +63,13 @@ class Plan:
         times = Decimal(1)
         for name, variation in variations:
             if variation is None or (variation.rates and table is not period):
-                return Unpriced("rate", f"no rates for the {name}", self.key)
+                return Unpriced("rate", f"has no rates for the {name}", self.key)
             table = variation if variation.rates else table
             times *= 1 if variation.times is None else variation.times
             rules.append(f"{name} rates" if variation.times is None else f"{name} ×{units.exact(variation.times)}")
         tier, standard_tier = _tier(table, prompt), _tier(period, prompt)
         if standard_tier and not tier:
-            return Unpriced("rate", f"no rates for a {standard_tier.name} at {rules[-1]}", self.key)
+            return Unpriced("rate", f"has no rates for a {standard_tier.name} at {rules[-1]}", self.key)
         if tier:
             rules.append(tier.name)
         elif table.tiers and prompt is not None:

@@ -133,12 +133,13 @@ def _run(trace: str, members: list[Span]) -> Run:
             kept.setdefault(key, replace(call, id=f"{trace}:{span.id}", agent=agent, model=model))
     repeats = sum(bool(s.call and s.call.usage) for s in members) - sum(bool(call.usage) for call in kept.values())
     service = next((s.service for s in members if s.service and not s.service.startswith("unknown_service")), None)
+    first_agent = next((call.agent for call in kept.values() if call.agent), None)
     return Run(
         1,
         trace,
         source="otel",
         files=tuple(sorted({span.file for span in members})),
-        title=" · ".join(filter(None, (service, f"trace {trace[:8]}"))),
+        title=" · ".join(filter(None, (service or first_agent, f"trace {trace[:8]}"))),
         labels={"service": service} if service else {},
         created_at=min((span.start for span in members if span.start), default=None),
         ended_at=max((span.end for span in members if span.end), default=None),

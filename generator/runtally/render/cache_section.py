@@ -51,7 +51,7 @@ def _tiles(total: CacheFigures) -> list[Tile]:
     saved, usd = total.saved_usd, total.total_usd
     without = [] if saved is None or usd is None else [f"{units.money(usd + saved)} with no cache"]
     traffic = f"{units.count(total.cache_read_tokens)} read · {units.count(total.cache_write_tokens)} written"
-    wasted = units.plural(total.expiry_waste_requests, "avoidable cold request")
+    wasted = units.plural(total.expiry_waste_requests, "cold request") + " in mid-conversation"
     return [
         Tile("Saved by caching", units.money(saved), without or ["Some calls have no price"]),
         Tile("Hit ratio", units.percent(total.hit_ratio), [traffic]),

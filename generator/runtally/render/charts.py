@@ -1,7 +1,10 @@
 """The kinds of chart: stacked columns, bars, ranges and points."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from decimal import Decimal
+from functools import partial
+from math import log1p
 from typing import NamedTuple
 
 from runtally import units
@@ -9,19 +12,25 @@ from runtally.render.plot import Key, Plot
 from runtally.views.axis import Tick, round_step, spaced, ticks_to, time_label, time_step
 
 _TOP, _BOTTOM, _AXIS = 12, 172, 24
-_ROW = 28
+_ROW, _TALL_ROW = 30, 38
 _MOST_SPOTS = 400
 
 
 class Scale(NamedTuple):
-    """How an axis finds a round step, and writes a multiple of it."""
+    """How an axis finds a round step and writes a multiple of it. A log scale has `marks` instead of steps."""
 
     step: Callable[[float], float]
     write: Callable[[float, float], str]
+    marks: Sequence[float] = ()
 
     def ticks(self, highest: float, about: int = 4) -> list[tuple[float, str]]:
+        if self.marks:
+            return [(value, self.write(value, value)) for value in self.marks[: bisect_left(self.marks, highest) + 1]]
         step = self.step(highest / about)
         return [(value, self.write(value, step)) for value in ticks_to(highest, step)]
+
+    def position(self, value: float, limit: float) -> float:
+        return min(log1p(value) / log1p(limit), 1) if self.marks else value / limit
 
 
 def _round_money(value: float, step: float) -> str:
@@ -37,6 +46,7 @@ MONEY = Scale(round_step, _round_money)
 COUNT = Scale(lambda at_least: round_step(at_least, 1), _round_count)
 NUMBER = Scale(round_step, lambda value, step: units.number(value))
 TIME = Scale(time_step, time_label)
+LOG_TIME = TIME._replace(marks=(0, 10, 60, 600, 3600, *(86_400 * days for days in (1, 10, 100, 1000))))
 
 
 class Column(NamedTuple):
@@ -90,13 +100,13 @@ def x_ticks(plot: Plot, ticks: Sequence[Tick], top: float) -> None:
         plot.text(tick.text, tick.position, top, "tick" if tick.major else "tick minor")
 
 
-def _x_axis(plot: Plot, scale: Scale, highest: float, bottom: float) -> float:
+def _x_axis(plot: Plot, scale: Scale, highest: float, bottom: float) -> Callable[[float], float]:
     ticks = scale.ticks(highest)
-    limit = ticks[-1][0]
+    across = partial(scale.position, limit=ticks[-1][0])
     for value, _ in ticks:
-        plot.add("grid", value / limit, value / limit, 0 if plot.style == "bars" else _TOP, bottom)
-    x_ticks(plot, spaced(Tick(value / limit, text) for value, text in ticks), bottom + _AXIS / 2)
-    return limit
+        plot.add("grid", across(value), across(value), 0 if plot.style == "bars" else _TOP, bottom)
+    x_ticks(plot, spaced(Tick(across(value), text) for value, text in ticks), bottom + _AXIS / 2)
+    return across
 
 
 def columns(found: Sequence[Column], scale: Scale, legend: Sequence[Key] = (), dense: bool = False) -> Plot:
@@ -123,17 +133,17 @@ def columns(found: Sequence[Column], scale: Scale, legend: Sequence[Key] = (), d
 
 def bars(found: Sequence[Bar], legend: Sequence[Key] = ()) -> Plot:
     """Horizontal bars, each with its value beside it. A bar need not start at zero."""
-    plot = Plot("bars valued", _ROW * len(found), legend=list(legend))
+    plot = Plot("bars valued", _TALL_ROW * len(found), legend=list(legend))
     highest = max((max(bar.start, bar.end) for bar in found), default=0) or 1
     for index, bar in enumerate(found):
         left, right = sorted((bar.start / highest, bar.end / highest))
-        top = index * _ROW + 7
-        plot.add("bars", left, right, top, top + 14, bar.colour)
+        top = index * _TALL_ROW + 11
+        plot.add("bars", left, right, top, top + 16, bar.colour)
         if bar.rebuilt:
-            plot.add("hatch", left, right, top, top + 14)
-        plot.label(bar.label, top + 7)
-        plot.text(bar.value, right, top + 7, "beside")
-        plot.spot(f"{bar.label}: {bar.value}", left, right, top - 5, 24)
+            plot.add("hatch", left, right, top, top + 16)
+        plot.label(bar.label, top + 8)
+        plot.text(bar.value, right, top + 8, "beside")
+        plot.spot(f"{bar.label}: {bar.value}", left, right, top - 4, 24)
     return plot
 
 
@@ -141,25 +151,25 @@ def ranges(found: Sequence[Range], scale: Scale) -> Plot:
     """A line from the least to the greatest, a dot for each value, and a stroke at the middle one."""
     bottom = _ROW * len(found)
     plot = Plot("bars", bottom + _AXIS, legend=[Key("a run", "muted", "dot"), Key("median", "ink", "stroke")])
-    limit = _x_axis(plot, scale, max(value for each in found for value in each.values), bottom)
+    across = _x_axis(plot, scale, max(value for each in found for value in each.values), bottom)
     for index, each in enumerate(found):
-        y, low, high = (index + 0.5) * _ROW, min(each.values) / limit, max(each.values) / limit
+        y, low, high = (index + 0.5) * _ROW, across(min(each.values)), across(max(each.values))
         plot.add("rules", low, high, y, y, each.colour)
-        plot.add("rules", each.middle / limit, each.middle / limit, y - 10, y + 10, "ink")
-        for x in sorted({round(value / limit, 3) for value in each.values}):
+        plot.add("rules", across(each.middle), across(each.middle), y - 10, y + 10, "ink")
+        for x in sorted({round(across(value), 3) for value in each.values}):
             plot.add("dots", x, x, y, y, each.colour)
         plot.label(each.label, y)
         plot.spot(each.text, low, high, y - 12, 24)
     return plot
 
 
-def scatter(found: Sequence[Point], across: Scale, up: Scale, legend: Sequence[Key] = ()) -> Plot:
+def scatter(found: Sequence[Point], x_scale: Scale, y_scale: Scale, legend: Sequence[Key] = ()) -> Plot:
     """Points. Of very many, the highest take focus."""
     plot = Plot("columns points", _BOTTOM + _AXIS, legend=[key._replace(style="dot") for key in legend])
-    down = _y_axis(plot, up, max(point.y for point in found))
-    limit = _x_axis(plot, across, max(point.x for point in found), _BOTTOM)
-    for x, y, colour in dict.fromkeys((round(p.x / limit, 3), round(down(p.y)), p.colour) for p in found):
+    down = _y_axis(plot, y_scale, max(point.y for point in found))
+    across = _x_axis(plot, x_scale, max(point.x for point in found), _BOTTOM)
+    for x, y, colour in dict.fromkeys((round(across(p.x), 3), round(down(p.y)), p.colour) for p in found):
         plot.add("dots", x, x, y, y, colour)
     for point in sorted(sorted(found, key=lambda point: -point.y)[:_MOST_SPOTS]):
-        plot.spot(point.text, point.x / limit, point.x / limit, down(point.y) - 8, 16)
+        plot.spot(point.text, across(point.x), across(point.x), down(point.y) - 8, 16)
     return plot

@@ -26,7 +26,7 @@ def _compiled() -> dict[str, Any]:
     chart = alt.layer(
         layer("shade").mark_rect(aria=False, fill="var(--shade)").encode(**span),
         layer("grid").mark_rule(aria=False, stroke="var(--line)").encode(**span),
-        layer("folds").mark_rect(aria=False, fill="url(#fold)").encode(**span),
+        layer("folds").mark_rect(aria=False, fill="var(--card)", stroke="var(--other)").encode(**span),
         layer("area").mark_area(aria=False, fill="var(--wash)", opacity=1, orient="vertical").encode(**point, y2="y2"),
         layer("curve").mark_line(aria=False, stroke="var(--accent)").encode(**point),
         layer("boxes").mark_rect(aria=False).encode(**span, fill=fill),

@@ -134,7 +134,7 @@ def _spend(days: dict[str, list[stories.Session]]) -> Block:
     legend = [Key("? a cost is unknown", "ink", "sign")] * any(column.mark for column in columns)
     plot = charts.columns(columns, charts.MONEY, legend)
     return Block(
-        "Story spend per day",
+        "Spend per day",
         "What the sessions that ended each day cost.",
         plot,
         Table(["Day", "Cost"], rows),
@@ -216,7 +216,9 @@ def story_report(view: Stories) -> Section:
 
 def _sparkline(values: Sequence[int]) -> Cell:
     highest = max(values) or 1
-    return Cell("".join(_SPARKS[-(-value * (len(_SPARKS) - 1) // highest)] for value in values), sum(values))
+    return Cell(
+        "".join(_SPARKS[-(-value * (len(_SPARKS) - 1) // highest)] for value in values), sum(values), colour="spark"
+    )
 
 
 def token_report(view: Tokens) -> Section:

@@ -122,3 +122,10 @@ class Page:
     popovers: Sequence[Popover] = ()
     left_out: str = ""
     home: str | None = None
+    has_contents: bool = False
+
+    @property
+    def folded_notices(self) -> Sequence[ShownNotice]:
+        """Many mild notices would bury the serious ones, and the report."""
+        mild = [shown for shown in self.notices if not shown.notice.is_serious]
+        return mild if len(mild) > 3 else ()

@@ -16,7 +16,7 @@ from runtally.views.totals import DAY, UNKNOWN, add_up, groups, split, total, va
 
 _COSTLIEST = 10
 _MOST_LINKS = 12
-_MOST_LABELS = 12
+_MOST_LABELS, _OPEN_LABELS = 12, 2
 _FILLED_DAYS = 400
 
 
@@ -42,7 +42,10 @@ class Overview:
             links = [self.links[run]._replace(text=run) for run in notice.runs[:_MOST_LINKS]]
             more = len(notice.runs) - len(links)
             shown.append(ShownNotice(notice, links, f"and {more:,} more" if more else ""))
+        stories = foreman_sections.for_runs(tally, self.as_of)
+        leading = stories[:1] if all(priced.run.story for priced in tally.runs) else []
         sections = [
+            *leading,
             Section("Spending", [*self._days(), *self._uses(), *self._cost_and_time()]),
             *self._arms(),
             *score_section.against_cost(tally, self.links, self.colours),
@@ -51,7 +54,7 @@ class Overview:
             Section("Breakdown", self._breakdown(), tables.TOKENS_NOTE),
             *self._calls(),
             *cache_section.for_runs(tally, self.links),
-            *foreman_sections.for_runs(tally, self.as_of),
+            *stories[len(leading) :],
         ]
         return Page(
             title="Overview",
@@ -60,6 +63,7 @@ class Overview:
             tiles=self._tiles(),
             notices=shown,
             sections=sections,
+            has_contents=True,
             popovers=[popover(row, self.popovers[id(row)]) for row in self.costliest],
         )
 
@@ -137,12 +141,20 @@ class Overview:
         note = "A dot for each run, in the colour of its main model."
         if missing := len(self.tally.runs) - len(points):
             note += f" {units.plural(missing, 'run lacks', 'runs lack')} a cost or a time."
-        plot = charts.scatter(points, charts.TIME, charts.MONEY)
+        times = sorted(point.x for point in points)
+        is_skewed = times[-1] > 20 * times[len(times) // 2]
+        plot = charts.scatter(points, charts.LOG_TIME if is_skewed else charts.TIME, charts.MONEY)
+        note += " Time is on a log scale." * is_skewed
         return [Block("Cost against elapsed time", note, plot, Table(["Run", "Elapsed", "Cost"], rows), half=True)]
 
     def _arms(self) -> list[Section]:
         found = list(overview.arms(self.tally.runs).items())[:_MOST_LABELS]
-        blocks = [block for key, arms in found for block in side_by_side(key.replace("_", " ").capitalize(), arms)]
+        found.sort(key=lambda each: -sum(len(arm.costs) for arm in each[1]))
+        blocks = []
+        for rank, (key, arms) in enumerate(found):
+            table, *plots = side_by_side(key.replace("_", " ").capitalize(), arms)
+            table.folded = rank >= _OPEN_LABELS
+            blocks += [table, *plots] if rank < _OPEN_LABELS else [table]
         return [Section("Side by side", blocks, "Runs that share a label's value.")]
 
     def _runs(self) -> Table:
@@ -238,7 +250,7 @@ def side_by_side(name: str, arms: Sequence[Arm]) -> list[Block]:
                 )
         if len(ranges) > 1:
             note = (
-                f"Without {units.some(a.value for a in arms if a.value not in {r.label for r in ranges})}: unknown."
+                f"Unknown for {units.some(a.value for a in arms if a.value not in {r.label for r in ranges})}."
                 if len(ranges) < len(arms)
                 else ""
             )

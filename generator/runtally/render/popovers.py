@@ -72,7 +72,8 @@ def _notes(row: Row) -> Iterator[str]:
         yield f"{rules[0].upper()}{rules[1:]}."
     yield from (f"{part.kind.capitalize()} by {part.model}." for part in call.parts if part.model)
     if charge.unpriced:
-        yield f"Unknown: {charge.unpriced.reason}."
+        why = charge.unpriced
+        yield f"The cost is unknown: {why.card or why.model or 'the call'} {why.reason}."
     if charge.note:
         yield charge.note
     if charge.left_out:

@@ -10,7 +10,7 @@ from runtally.render.timeline import Timeline
 from runtally.views import timeline
 from runtally.views.notices import notices
 from runtally.views.tally import Row, Tally, Track
-from runtally.views.totals import add_up, total, varying_labels
+from runtally.views.totals import add_up, split, total, varying_labels
 
 DETAIL_LIMIT = 1000
 _MOST_PHASES = 100
@@ -79,7 +79,8 @@ class RunPage:
             cached = f"{units.percent(main.cache_read_tokens / (main.input_tokens or 1))} read from the cache"
             tiles.append(Tile("Input tokens", units.count(main.input_tokens), [cached]))
             reasoned = [f"{units.count(main.reasoning_tokens)} of them reasoning"] * bool(main.reasoning_tokens)
-            tiles.append(Tile("Output tokens", units.count(main.output_tokens), reasoned))
+            each = f"{units.count(round(main.output_tokens / (main.calls or 1)))} per call"
+            tiles.append(Tile("Output tokens", units.count(main.output_tokens), [each, *reasoned]))
         lines = ["Deliberation only" if self.is_deliberation else "Without the analysis"] * bool(self.later)
         on_axis = self.totals.model_seconds - sum(add_up(track.rows).model_seconds for track in self.later)
         if elapsed and (busy := on_axis / elapsed) > 1e-9:
@@ -98,7 +99,10 @@ class RunPage:
         sections = self._timeline() + self._analysis_timelines() + sections
         by_model = tables.by_model(self.tally.runs, self.totals, self.colours)
         sections.append(Section("By model", [Block(table=by_model)], tables.TOKENS_NOTE))
-        for key in varying_labels(self.tally.runs):
+        agents = split(self.tally.rows, "agent")
+        # Where each agent has a model of its own, a table by agent would repeat the one above.
+        by_agent = len(agents) > 1 and len(agents) != len(split(self.tally.rows, "model")) and not self.run.story
+        for key in ["agent"] * by_agent + varying_labels(self.tally.runs):
             block = tables.by_key(self.tally.runs, key, self.totals)
             sections.append(Section(block.title, [Block(table=block.table)], block.note))
         if not self.brief:

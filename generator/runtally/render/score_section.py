@@ -9,7 +9,7 @@ from runtally.views.scores import judged, verdicts
 from runtally.views.tally import PricedRun, Tally
 from runtally.views.totals import add_up, costliest_first, groups
 
-_MOST_ROWS = 500
+_MOST_CHARTS, _MOST_ROWS = 20, 500
 
 
 def tile(run: Run) -> list[Tile]:
@@ -54,7 +54,7 @@ def against_cost(tally: Tally, links: dict[str, Cell], colours: Colours) -> list
         if score := priced.run.score:
             scored.setdefault((priced.run.labels.get("task"), score.name), []).append((priced, score.value))
     blocks = []
-    for (task, name), runs in list(scored.items())[:20]:
+    for (task, name), runs in [each for each in scored.items() if len(each[1]) > 1][:_MOST_CHARTS]:
         points, rows, keys = [], [], []
         for priced, value in sorted(runs, key=lambda each: -each[1]):
             link, model, totals = links[priced.run.id], main_model(priced), add_up(priced.rows)

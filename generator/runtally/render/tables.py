@@ -60,8 +60,9 @@ def in_and_out(totals: Totals) -> str:
 
 
 def cost_tile(label: str, totals: Totals, tone: str = "") -> Tile:
-    used = f"{units.plural(totals.calls, 'call')} · {in_and_out(totals)}"
-    lines = [used] + [f"{units.duration(totals.model_seconds)} model time"] * bool(totals.model_seconds)
+    lines = [units.plural(totals.calls, "call"), in_and_out(totals)] + [
+        f"{units.duration(totals.model_seconds)} model time"
+    ] * bool(totals.model_seconds)
     return Tile(label, units.money(totals.total_usd), unknown_lines(totals) + lines, tone)
 
 

@@ -14,7 +14,10 @@ from runtally.views.tally import Row
 from runtally.views.timeline import Band, Bar
 
 _AXIS, _HEADING, _ROW, _BAR = 24, 28, 24, 12
-_CURVE = 72
+_CURVE = 96
+_PITCH = 36
+# Packed bars leave a hairline before the next, unless that would make them too thin to see.
+_HAIRLINE, _THINNEST = 0.0016, 0.0016
 # Bars with no popover that come this close are drawn as one.
 _TOUCHING = 0.002
 
@@ -38,7 +41,7 @@ class Timeline:
 
     def plot(self, axis: TimeAxis | None = None, cumulative: bool = False) -> Plot:
         self._axis = axis = axis or TimeAxis.covering(self.spans)
-        self._plot = plot = Plot("timeline packed" if self.is_packed else "timeline", _AXIS, legend=self._legend())
+        self._plot = plot = Plot("timeline" + " packed" * self.is_packed, _AXIS, legend=self._legend())
         x_ticks(plot, axis.ticks, _AXIS / 2 - 2)
         if self.is_packed:
             self._lanes()
@@ -48,11 +51,10 @@ class Timeline:
             self._cumulative([(axis.position(at), float(usd)) for at, usd in points], units.money(points[-1][1]))
         written = -1.0
         for fold in axis.folds:
-            plot.add("folds", fold.start, fold.end, _AXIS, plot.height)
             if (middle := (fold.start + fold.end) / 2) - written > 0.09:
-                plot.text(f"{units.duration(fold.seconds)} idle", written := middle, plot.height + 11, "tick minor")
+                plot.text(f"{units.duration(fold.seconds)} idle", written := middle, plot.height + 4, "tick minor")
         if axis.folds:
-            plot.height += 22
+            plot.height += 14
             plot.legend.append(Key("idle time, folded", "muted", "fold"))
         return plot
 
@@ -70,6 +72,8 @@ class Timeline:
     def _grid(self, top: float, bottom: float) -> None:
         for tick in self._axis.ticks:
             self._plot.add("grid", tick.position, tick.position, top, bottom)
+        for fold in self._axis.folds:
+            self._plot.add("folds", fold.start, fold.end, top, bottom)
 
     def _rows(self) -> None:
         plot, position = self._plot, self._axis.position
@@ -98,9 +102,9 @@ class Timeline:
         )
         top = plot.height
         plot.height += 36 if in_turn else 4
-        pitch = max(min(_ROW, 300 // sum(lane.levels for lane in lanes)), 6)
+        pitch = max(min(_PITCH, 360 // sum(lane.levels for lane in lanes)), 6)
         for lane in lanes:
-            height = max(pitch * lane.levels, 36)
+            height = max(pitch * lane.levels, _PITCH)
             plot.add("grid", 0, 1, plot.height, plot.height)
             summary = f"{units.plural(lane.totals.calls, 'call')} · {units.money(lane.totals.total_usd)}"
             plot.label(lane.name, plot.height + 23, "lane", summary)
@@ -118,7 +122,7 @@ class Timeline:
                 plot.texts.append(Text(band.name, top + 3, percent(left), style, summary, percent(right - left)))
 
     def _packed(self, lane: Band, top: float, pitch: int) -> None:
-        thickness = pitch - 4 if pitch < _ROW else 16
+        thickness = round(pitch * 0.78)
         merged: dict[tuple[int, str, bool], list[Bar]] = {}
         for bar in lane.bars:
             if id(bar.row) in self.popovers:
@@ -137,8 +141,8 @@ class Timeline:
 
     def _shape(self, bar: Bar, middle: float, thickness: float) -> tuple[float, float]:
         left, right = self._axis.position(bar.start), self._axis.position(bar.end)
-        # Vega draws nothing for a box of no width, and its outline is what keeps a brief call visible.
-        box = left, max(right, left + 0.0002), middle - thickness / 2, middle + thickness / 2
+        drawn_to = max(right - _HAIRLINE * self.is_packed, left + _THINNEST)
+        box = left, drawn_to, middle - thickness / 2, middle + thickness / 2
         if bar.row.call.status != "ok":
             self._plot.add("hollow", *box, "bad")
             if self.is_packed and len(self._plot.texts) < 300:
@@ -148,7 +152,8 @@ class Timeline:
         else:
             self._plot.add("bars", *box, self._colour(bar.row))
             if bar.row.rebuilt:
-                self._plot.add("hatch", *box)
+                # Hatching all of a thin bar would wash its colour out.
+                self._plot.add("hatch", left, drawn_to, middle + thickness / 6 if self.is_packed else box[2], box[3])
         return left, right
 
     def _bar(self, bar: Bar, middle: float, thickness: float, pitch: float) -> None:
@@ -165,12 +170,12 @@ class Timeline:
         top = plot.height + _HEADING + 8
         bottom = top + _CURVE
         plot.height = bottom + 8
-        ticks = MONEY.ticks(points[-1][1], about=2)
+        highest = points[-1][1]
 
         def down(usd: float) -> float:
-            return bottom - _CURVE * usd / ticks[-1][0]
+            return bottom - _CURVE * usd / highest
 
-        for value, text in ticks:
+        for value, text in (tick for tick in MONEY.ticks(highest) if tick[0] <= highest):
             plot.add("grid", 0, 1, down(value), down(value))
             plot.label(text, down(value), "tick")
         self._grid(top, bottom)

@@ -80,7 +80,7 @@ class TimeAxis:
         pieces = [
             (busy[first][0], busy[last - 1][1]) for first, last in zip([0, *cuts], [*cuts, len(busy)], strict=True)
         ]
-        width = min(0.022, 0.2 / max(len(cuts), 1))
+        width = min(0.014, 0.2 / max(len(cuts), 1))
         scale = (1 - width * len(cuts)) / (sum(end - start for start, end in pieces) or 1)
         stretches, position = [], 0.0
         for start, end in pieces:
@@ -101,10 +101,11 @@ class TimeAxis:
     @property
     def ticks(self) -> list[Tick]:
         step = time_step(1 / self.scale / _TICKS)
-        times = [self.stretches[0].start] if self.stretches[0].start == 0 else []
+        times: list[float] = []
         for start, end, _ in self.stretches:
             inside = [n * step for n in range(math.ceil(start / step), math.floor(end / step + 1e-9) + 1)]
-            times += inside or [start]
+            # A wide stretch that holds no round time is labelled at its start.
+            times += inside or [start] * ((end - start) * self.scale > _WIDE)
         return spaced(Tick(self.position(time), time_label(time, step)) for time in times)
 
 

@@ -258,7 +258,9 @@ def _projects(runs: list[list[Request]]) -> Projects | None:
 
 
 def _subagents(found: Sequence[Request]) -> Subagents | None:
-    rows = [r.row for r in found if r.row.call.thread and r.row.run.source == "claude-code"]
+    # In other sources a thread is a sample or a conversation. A compaction has a thread too, but is no subagent.
+    rows = [r.row for r in found if r.row.call.thread and r.row.call.agent != "compaction"]
+    rows = [row for row in rows if row.run.source == "claude-code"]
     if not rows:
         return None
     usd = known_sum(row.usd for row in rows)

@@ -26,7 +26,7 @@ def explain(rows: Sequence[Row], book: PriceBook) -> tuple[str, str | None]:
     for (provider, why), affected in list(causes.items())[:_SHOWN]:
         platform = book.platform(provider)
         name = why.card or "/".join(filter(None, (provider, why.model))) or "A call"
-        sentence = f"{clip(name, 160)}: {why.reason}"
+        sentence = f"{clip(name, 160)} {why.reason}"
         if why.model:
             near = book.find(provider, why.model).rivals or book.suggest(platform, why.model)
             sentence += f" (similar, but not used: {some(near)})" if near else ""

@@ -148,7 +148,7 @@ def _assumptions(tally: Tally, unusual: list[Row], flagged: dict[Flag, list[Row]
         "assumed-rate",
         "has no date",
         "have no date",
-        f"The rates of the price list's date, {date(dated)}, were used. Log `started_at` to get those of the day.",
+        f"The rates of the price list's date, {date(dated)}, were used. Log started_at to get those of the day.",
     )
     yield from _about(
         [row for row in off_list if row.start is not None],
@@ -178,7 +178,7 @@ def _assumptions(tally: Tally, unusual: list[Row], flagged: dict[Flag, list[Row]
         "fees-left-out",
         "used a hosted tool whose fee is left out",
         "used hosted tools whose fees are left out",
-        f"A log does not determine the fee for {names}. Set one under `fees` in a price overlay to count it.",
+        f"A log does not determine the fee for {names}. Set one in a price overlay to count it.",
     )
 
 
@@ -220,14 +220,14 @@ def _other_costs(tally: Tally, unusual: list[Row]) -> Iterator[Notice]:
         yield Notice(
             "list-price-estimate",
             f"{plural(len(sessions), 'Claude Code session is', 'Claude Code sessions are')} priced at API list rates.",
-            "On a subscription you pay a flat fee instead. Title generation and web search fees are not logged.",
+            "A subscription costs a flat fee instead. Titles and web search fees are not logged.",
             _ids(sessions),
         )
 
 
 def _times(tally: Tally, flagged: dict[Flag, list[Row]]) -> Iterator[Notice]:
     untimed = [row for row in tally.rows if row.call.started_at is None and row.offset is not None]
-    how = ["With no start, a call begins with its phase; log `started_at` for exact times."] * bool(untimed)
+    how = ["With no start, a call begins with its phase; log started_at for exact times."] * bool(untimed)
     if inferred := [row for row in flagged.get("rebuilt-start", []) if row.call.started_at]:
         how.append("The log has no starts, so they are worked out from the lines before.")
     yield from _about(

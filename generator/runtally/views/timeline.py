@@ -73,8 +73,7 @@ def lanes(rows: Sequence[Row]) -> list[Band]:
     """A lane for each agent, with as many levels as it had calls in flight."""
     named: dict[str, list[Row]] = {}
     for row in rows:
-        name = row.call.agent or row.call.model or "calls"
-        named.setdefault(name if row.analysis is None else f"{name} (analysis)", []).append(row)
+        named.setdefault(row.call.agent or row.call.model or "calls", []).append(row)
     for name in sorted(named, key=lambda name: -len(named[name]))[_MOST_LANES:]:
         named.setdefault("other agents", []).extend(named.pop(name))
     found = _bands(named)
