@@ -60,5 +60,5 @@ def _start_worker() -> None:
     # Ctrl-C reaches the whole process group. The parent alone reports it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     threading.Thread(target=exit_with_parent, daemon=True).start()

@@ -80,12 +80,13 @@ class Tariff:
         self._unit = PER_TOKEN.scaleb(-places)
 
     def cost(self, usage: Usage) -> Decimal | Unpriced:
-        total = 0
-        for tokens, rate in zip(buckets(usage), self._scaled):  # noqa: B905 (strict is slow, and this is the hot loop)
+        total = index = 0
+        for tokens in buckets(usage):
             if tokens:
-                if rate is None or tokens < 0:
+                if (rate := self._scaled[index]) is None or tokens < 0:
                     return self._why_not(usage)
                 total += tokens * rate
+            index += 1  # noqa: SIM113 (enumerate makes this loop, run for every call, half as slow again)
         return total * self._unit
 
     def _why_not(self, usage: Usage) -> Unpriced:

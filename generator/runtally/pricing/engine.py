@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from runtally.pricing.book import PriceBook
@@ -17,8 +17,11 @@ _FAILED = Charge(ZERO, basis="free", note="Failed with no usage, so nothing was 
 _NO_USAGE = Charge(None, unpriced=Unpriced("usage", "has no token counts"))
 
 
-class _Route(NamedTuple):
-    """Who billed a call, as a report names them, and either their plan or the charge that stands in for one."""
+class Route(Struct, frozen=True):
+    """Who billed a call, and their plan for it or else the charge that stands in for one.
+
+    `provider` is as the log spells it or, if the log names none, the one that the model id points to.
+    """
 
     provider: str | None
     plan: Plan | Charge
@@ -28,17 +31,17 @@ class Engine:
     def __init__(self, book: PriceBook) -> None:
         self.book = book
         self._dated = book.dated
-        self._routes: dict[tuple[str | None, ...], _Route] = {}
+        self._routes: dict[tuple[str | None, ...], Route] = {}
 
-    def provider(self, call: Call) -> str | None:
-        """The provider as the log spells it or, if the log names none, the one that the model id points to."""
-        return self._route(call, call.model).provider
+    def route(self, call: Call) -> Route:
+        key = call.provider, call.model, call.service_tier, call.speed, call.region
+        return self._routes.get(key) or self._routes.setdefault(key, self._find_route(call))
 
-    def charge(self, call: Call, at: float | None) -> Charge:
+    def charge(self, call: Call, at: float | None, route: Route | None = None) -> Charge:
         """Price a call that started `at` epoch seconds, or with None at the price list's date."""
         if call.replay:
             return _REPLAY
-        listed = self._by_list(call, self._dated if at is None else at)
+        listed = self._by_list(call, self._dated if at is None else at, (route or self.route(call)).plan)
         if call.billed_usd is not None:
             return replace(listed, usd=call.billed_usd, basis="billed", unpriced=None, left_out=(), note=None)
         if call.recorded_usd is not None and call.sum_of is not None:
@@ -46,41 +49,35 @@ class Engine:
             return replace(listed, usd=call.recorded_usd, basis=basis, unpriced=None, left_out=(), note=None)
         return listed
 
-    def _route(self, call: Call, model: str | None) -> _Route:
-        key = call.provider, model, call.service_tier, call.speed, call.region
-        route = self._routes.get(key)
-        if route is None:
-            match = self.book.find(call.provider, model)
-            plan: Plan | Charge
-            if match.key:
-                plan = Plan(self.book, match.key, call.service_tier, call.speed, match.region or call.region)
-            elif why := self.book.is_free(match.provider, model):
-                plan = Charge(ZERO, ZERO, basis="free", note=why)
-            else:
-                reason = "is not in the price list" if model else "names no model"
-                reason = "is listed by several providers, and the log names none" if match.rivals else reason
-                plan = Charge(None, unpriced=Unpriced("model", reason, model=model))
-            route = self._routes[key] = _Route(
-                call.provider if self.book.platform(call.provider) else match.provider, plan
+    def _find_route(self, call: Call) -> Route:
+        match = self.book.find(call.provider, call.model)
+        provider = call.provider if self.book.platform(call.provider) else match.provider
+        if match.key:
+            return Route(
+                provider, Plan(self.book, match.key, call.service_tier, call.speed, match.region or call.region)
             )
-        return route
+        if why := self.book.is_free(match.provider, call.model):
+            return Route(provider, Charge(ZERO, ZERO, basis="free", note=why))
+        reason = "is not in the price list" if call.model else "names no model"
+        reason = "is listed by several providers, and the log names none" if match.rivals else reason
+        return Route(provider, Charge(None, unpriced=Unpriced("model", reason, model=call.model)))
 
-    def _by_list(self, call: Call, at: float) -> Charge:
+    def _by_list(self, call: Call, at: float, plan: Plan | Charge) -> Charge:
         usage = call.usage
-        plan = self._route(call, call.model).plan
         if usage is None:
             if call.status == "failed":
                 return _FAILED
             return plan if isinstance(plan, Charge) and plan.basis == "free" else _NO_USAGE
-        if isinstance(plan, Charge):
+        if not isinstance(plan, Plan):
             return plan
-        if call.flags and "inconsistent-usage" in call.flags:
+        if "inconsistent-usage" in call.flags:
             return Charge(None, unpriced=CONTRADICTION)
         tariff = plan.tariff(at, usage.input_tokens if call.sum_of is None else None)
-        usd = tariff if isinstance(tariff, Unpriced) else tariff.cost(usage)
-        if isinstance(usd, Unpriced):
+        if not isinstance(tariff, Tariff):
+            return Charge(None, unpriced=tariff)
+        usd = tariff.cost(usage)
+        if not isinstance(usd, Decimal):
             return Charge(None, unpriced=usd)
-        assert isinstance(tariff, Tariff)
         if call.parts or call.tools:
             return self._with_extras(call, at, usage, tariff, usd)
         return Charge(usd, usd, (Item(usage, tariff),))
@@ -101,7 +98,7 @@ class Engine:
             # Fast mode is the main model's: an advisor answers at its own standard rates.
             speed = None if part.model else call.speed
             own = replace(call, model=part.model or call.model, usage=part.usage, speed=speed, parts=(), tools={})
-            extra = self._by_list(own, at)
+            extra = self._by_list(own, at, self.route(own).plan)
             if extra.usd is None:
                 return extra
             items += [replace(item, kind=part.kind) for item in extra.items]

@@ -2,26 +2,26 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
+from functools import lru_cache
 from operator import itemgetter
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
-from runtally.readers.claude_lines import Line, Message, ToolResult, content, read_lines
+from runtally.readers.claude_lines import Block, Line, Message, Progress, ToolResult, read_lines
 from runtally.readers.fields import controls, instant, seconds_between, text
 from runtally.readers.source import Json, Source, parse
-from runtally.readers.usage import anthropic
+from runtally.readers.usage import AnthropicUsage, anthropic
 from runtally.records import Call, Flag, Run
 from runtally.records.text import label, model_id, optional_label
 
 # Text runs to about four characters a token, so a count this far below it was logged before the response ended.
 _CHARACTERS_PER_TOKEN = 20
 # A response follows its parent closely, so only this many recent lines are remembered.
-_RECENT_LINES = 20_000
+_RECENT_LINES = 500
 _NOT_A_PROMPT = ("[Request interrupted", "<local-command-std", "<bash-std")
 _HOME = re.compile(r"(?:.*/)?(?:home|users)/[^/]+|/root|/var/root|~", re.IGNORECASE)
 
@@ -43,6 +43,14 @@ class Transcript(Struct):
     prompts: list[Prompt] = []
     agent_types: dict[str, str] = {}
 
+    def __reduce__(self) -> tuple[Callable[[bytes], "Transcript"], tuple[bytes]]:
+        # On its way back from a worker, MessagePack is several times quicker than pickle.
+        return _unpacked, (msgpack.encode(self),)
+
+
+def _unpacked(data: bytes) -> Transcript:
+    return msgpack.decode(data, type=Transcript)
+
 
 def recognises(item: Json) -> bool:
     if item.get("type") in ("assistant", "user") and "message" in item:
@@ -50,18 +58,18 @@ def recognises(item: Json) -> bool:
     return "type" in item and ("sessionId" in item or "leafUuid" in item or "isSnapshotUpdate" in item)
 
 
-@dataclass(slots=True)
-class _Response:
-    """The lines of one response. `message` is the one with the most output."""
+class _Response(Struct, gc=False):
+    """The lines of one response. `usage` is the one with the most output, and `sizes` their text by line."""
 
     line: Line
-    message: Message
+    model: str | None
     thread: str | None
     is_copy: bool
+    compacted: bool
     started: str | None
     ended: str | None
-    compacted: bool
-    blocks: dict[str | None, int] = field(default_factory=dict)
+    usage: AnthropicUsage | None
+    sizes: dict[str | None, int]
 
 
 class _Scan:
@@ -70,34 +78,28 @@ class _Scan:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.transcripts: dict[str | None, Transcript] = {}
-        self.responses: dict[tuple[str | None, str], _Response] = {}
-        self.times: dict[str | None, str | None] = {}
-        self.older_times: dict[str | None, str | None] = {}
+        self.responses: dict[tuple[str | None, str | None, str], _Response] = {}
+        self.recent: list[Line] = []
         self.last_seen: dict[str | None, str | None] = {}
         self.compacted: set[str | None] = set()
         self.models: dict[str | None, str | None] = {}
 
     def read(self, lines: list[Line]) -> None:
-        if len(self.times) > _RECENT_LINES:
-            self.older_times, self.times = self.times, {}
-        self.times.update({line.uuid: line.timestamp for line in lines})
-        self.times.pop(None, None)
-        for line in [line for line in lines if line.type != "progress" or (line.data and line.data.message)]:
-            if line.type == "assistant":
-                thread = _thread(line)
-                started = self.times.get(line.parent_uuid) or self.older_times.get(line.parent_uuid)
-                self._response(line, line, thread, started)
-            elif line.type == "user":
+        kept = self.recent[-_RECENT_LINES:]
+        self.recent = kept + lines
+        for index, line in enumerate(lines, len(kept)):
+            kind = line.type
+            if kind == "progress":
+                if line.data is not None and line.data.message is not None:
+                    self._progress(line, line.data)
+            elif kind == "assistant":
+                self._response(line, line, _thread(line), index)
+            elif kind == "user":
                 self._user(line)
             elif line.subtype == "compact_boundary":
                 self.compacted.add(_thread(line))
             elif line.subtype == "api_error":
                 self._retry(line)
-            elif line.type == "progress" and line.data and isinstance(inner := line.data.message, Line):
-                thread = line.data.agent_id or "subagent"
-                if inner.type == "assistant":
-                    self._response(line, inner, thread, self.last_seen.get(thread))
-                self.last_seen[thread] = inner.timestamp or line.timestamp
 
     def _transcript(self, line: Line) -> Transcript:
         found = self.transcripts.get(line.session_id)
@@ -108,45 +110,64 @@ class _Scan:
             found.project = _project(line.cwd)
         return found
 
-    def _response(self, line: Line, own: Line, thread: str | None, started: str | None) -> None:
+    def _parent_time(self, index: int) -> str | None:
+        recent = self.recent
+        parent = recent[index].parent_uuid
+        while parent and index:
+            index -= 1
+            if recent[index].uuid == parent:
+                return recent[index].timestamp
+        return None
+
+    def _progress(self, line: Line, progress: Progress) -> None:
+        if isinstance(inner := progress.message, Line):
+            thread = progress.agent_id or "subagent"
+            if inner.type == "assistant":
+                self._response(line, inner, thread, None)
+            self.last_seen[thread] = inner.timestamp or line.timestamp
+
+    def _response(self, line: Line, own: Line, thread: str | None, index: int | None) -> None:
+        """`own` is the assistant's line. It is `line` itself, at `index`, or a copy inside a progress line."""
         message = own.message
         if message is None or message.model == "<synthetic>":
             return
-        usage = message.usage
-        if own.request_id or usage is None:
-            key = f"{message.id or own.uuid}:{own.request_id or line.session_id}"
-        else:
+        usage, request = message.usage, own.request_id
+        if not request:
             # Gateways log no request id and may reuse a message id.
-            counts = f"{usage.input_tokens}-{usage.cache_read_input_tokens}-{usage.cache_creation_input_tokens}"
-            key = f"{message.id or own.uuid or own.timestamp}:{line.session_id}:{counts}"
-        ended, is_copy = own.timestamp or line.timestamp, own is not line
-        found = self.responses.get((line.session_id, key))
-        if found is None or (found.is_copy and not is_copy):
+            counts = usage and (usage.input_tokens, usage.cache_read_input_tokens, usage.cache_creation_input_tokens)
+            request = f"{line.session_id}:{'-'.join(str(count or 0) for count in counts or ())}"
+        key = line.session_id, message.id or own.uuid or own.timestamp, request
+        ended = own.timestamp or line.timestamp
+        found = self.responses.get(key)
+        if found is None or (found.is_copy and index is not None):
             self._transcript(line)
-            found = _Response(line, message, thread, is_copy, started, ended, thread in self.compacted)
-            self.responses[line.session_id, key] = found
-            self.compacted.discard(thread)
-            self.models[thread] = message.model
-        elif ended and (not found.ended or ended > found.ended):
-            found.ended = ended
+            started = self.last_seen.get(thread) if index is None else self._parent_time(index)
+            compacted = thread in self.compacted
+            found = _Response(line, message.model, thread, index is None, compacted, started, ended, usage, {})
+            self.responses[key], self.models[thread] = found, message.model
+            if compacted:
+                self.compacted.remove(thread)
+        else:
+            if ended and (not found.ended or ended > found.ended):
+                found.ended = ended
+            if usage and (not found.usage or (usage.output_tokens or 0) >= (found.usage.output_tokens or 0)):
+                found.usage = usage
         size = 0
-        for block in content(message):
+        for block in _blocks(message):
             size += len(block.text or block.thinking or block.input)
-        found.blocks[own.uuid] = size
-        # What is kept must not pin the block of the file that it was decoded from.
-        message.content, line.data = _NOTHING, None
-        if usage and (usage.output_tokens or 0) >= (((kept := found.message.usage) and kept.output_tokens) or 0):
-            found.message = message
+        found.sizes[own.uuid] = size
+        # The response's text is not kept, so that memory grows with calls and not with bytes.
+        message.content = None
 
     def _user(self, line: Line) -> None:
         result = line.tool_use_result
         if result is not None:
-            if isinstance(result, ToolResult) and result.agent_id and result.agent_type:
+            if type(result) is ToolResult and result.agent_type and result.agent_id:
                 self._transcript(line).agent_types[label(result.agent_id)] = label(result.agent_type)
         elif line.is_compact_summary:
             self.compacted.add(_thread(line))
         elif line.message and not line.is_meta and not line.is_sidechain and (at := _time(line.timestamp)):
-            blocks = content(line.message)
+            blocks = _blocks(line.message)
             words = "\n".join(block.text or "" for block in blocks)
             if not any(block.type == "tool_result" for block in blocks) and not words.startswith(_NOT_A_PROMPT):
                 tag = next((name for name, pattern in self.source.options.tags if pattern.search(words)), "")
@@ -154,19 +175,18 @@ class _Scan:
 
     def _retry(self, line: Line) -> None:
         thread = _thread(line)
-        model = model_id(self.models.get(thread))
+        provider, model = _served_by(self.models.get(thread))
         failed = Call(id=optional_label(line.uuid), status="failed", started_at=_time(line.timestamp), duration_s=0)
-        call = replace(failed, provider=_provider(model), model=model, thread=optional_label(thread))
-        self._transcript(line).calls.append(replace(call, labels=_branch(line)))
+        call = replace(failed, provider=provider, model=model, thread=optional_label(thread))
+        self._transcript(line).calls.append(replace(call, labels=_branch(line.git_branch)))
 
     def finish(self) -> list[Transcript]:
-        for (session, key), response in self.responses.items():
+        for (session, message, request), response in self.responses.items():
             transcript = self.transcripts[session]
-            (transcript.copies if response.is_copy else transcript.calls).append(_call(key, response))
+            (transcript.copies if response.is_copy else transcript.calls).append(
+                _call(f"{message}:{request}", response)
+            )
         return list(self.transcripts.values())
-
-
-_NOTHING = Message().content
 
 
 def read(source: Source) -> list[Transcript]:
@@ -188,15 +208,22 @@ def _thread(line: Line) -> str | None:
     return line.agent_id or "subagent" if line.is_sidechain else None
 
 
+def _blocks(message: Message) -> list[Block]:
+    content = message.content
+    return [Block("text", content)] if isinstance(content, str) else content or []
+
+
 def _time(timestamp: str | None) -> datetime | None:
     try:
-        return instant(timestamp, "timestamp")
+        moment = datetime.fromisoformat(timestamp or "")
+        return moment if moment.tzinfo is UTC and 1970 <= moment.year < 3000 else instant(timestamp, "timestamp")
     except ValueError:
         return None
 
 
-def _branch(line: Line) -> dict[str, str]:
-    return {"branch": label(line.git_branch)} if line.git_branch else {}
+@lru_cache(maxsize=256)
+def _branch(name: str | None) -> dict[str, str]:
+    return {"branch": branch} if (branch := optional_label(name)) else {}
 
 
 def _project(cwd: str) -> str:
@@ -205,30 +232,31 @@ def _project(cwd: str) -> str:
     return "(home)" if _HOME.fullmatch(path) else label(path.rpartition("/")[2]) or "(root)"
 
 
-def _provider(model: str | None) -> str | None:
-    """Through a cloud or a gateway the model id has another form, and it decides."""
-    return "anthropic" if model and model.startswith("claude") and "@" not in model else None
+@lru_cache(maxsize=256)
+def _served_by(logged: str | None) -> tuple[str | None, str | None]:
+    """The provider and the model. Through a cloud or a gateway the model id has another form, and it decides."""
+    model = model_id(logged)
+    return "anthropic" if model and model.startswith("claude") and "@" not in model else None, model
 
 
 def _call(key: str, response: _Response) -> Call:
-    line, message = response.line, response.message
-    call = anthropic(message.usage) if message.usage else Call()
+    line, call = response.line, anthropic(response.usage) if response.usage else Call()
     started, ended = _time(response.started), _time(response.ended)
     duration = seconds_between(started, ended)
     flags: tuple[Flag, ...] = (*call.flags, "rebuilt-start")
-    if call.usage and sum(response.blocks.values()) > _CHARACTERS_PER_TOKEN * call.usage.output_tokens:
+    if call.usage and sum(response.sizes.values()) > _CHARACTERS_PER_TOKEN * call.usage.output_tokens:
         flags += ("output-undercounted",)
     if response.compacted:
         flags += ("after-compaction",)
-    model = model_id(message.model)
+    provider, model = _served_by(response.model)
     return replace(
         call,
         id=key if key.isascii() and key.isprintable() else label(key),
-        provider=_provider(model),
+        provider=provider,
         model=model,
-        thread=optional_label(response.thread),
-        settings=controls({"effort": line.effort}) if line.effort else {},
-        labels=_branch(line),
+        thread=response.thread and label(response.thread),
+        settings=controls({"effort": line.effort}) if line.effort else call.settings,
+        labels=_branch(line.git_branch),
         started_at=ended if duration is None else started,
         duration_s=duration,
         flags=flags,

@@ -11,7 +11,6 @@ from msgspec import Raw, Struct
 from runtally.readers.source import DAMAGED_LIMIT, Source, Unusable
 from runtally.readers.usage import AnthropicUsage
 
-_NULL = Raw(b"null")
 # A surrogate pair or an escaped backslash is kept. What else matches is half of an emoji.
 _LONE_SURROGATE = re.compile(rb"(\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..)|\\u[dD][89a-fA-F]..")
 
@@ -27,7 +26,7 @@ class Message(Struct, gc=False):
     id: str | None = None
     model: str | None = None
     usage: AnthropicUsage | None = None
-    content: Raw = _NULL
+    content: list[Block] | str | None = None
 
 
 class ToolResult(Struct, rename="camel", gc=False):
@@ -65,26 +64,20 @@ class _Kind(Struct):
 
 
 _LINE = msgspec.json.Decoder(Line, strict=False)
-_CONTENT = msgspec.json.Decoder(str | list[Block] | None)
-
-
-def content(message: Message) -> list[Block]:
-    try:
-        found: str | list[Block] | None = _CONTENT.decode(message.content)
-    except ValueError:
-        return []
-    return [Block("text", found)] if isinstance(found, str) else found or []
 
 
 def read_lines(source: Source) -> Iterator[list[Line]]:
-    """The lines, a block at a time. Damaged ones are skipped and noted on the source."""
+    """The lines, a block at a time. Damaged ones are skipped and noted on the source.
+
+    `Raw` fields point into the block, so only their length means anything once the next block is read.
+    """
     good = 0
     for index, block in enumerate(source.blocks()):
         try:
             lines = _LINE.decode_lines(block)
         except (ValueError, RecursionError):
             lines = []
-            for number, text in enumerate(block.splitlines()):
+            for number, text in enumerate(bytes(block).splitlines()):
                 try:
                     lines += _repaired(text)
                 except (ValueError, RecursionError) as error:
@@ -97,7 +90,7 @@ def read_lines(source: Source) -> Iterator[list[Line]]:
 
 def _first_line(source: Source, block: int) -> int:
     """Lines are counted only when one must be named, so that sound files do not pay for it."""
-    return 1 + sum(len(earlier.splitlines()) for earlier in islice(source.blocks(), block))
+    return 1 + sum(len(bytes(earlier).splitlines()) for earlier in islice(source.blocks(), block))
 
 
 def _repaired(text: bytes) -> list[Line]:

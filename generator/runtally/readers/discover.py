@@ -51,14 +51,15 @@ class Finder:
     def _walk(self, folder: Path, prefix: str, status: os.stat_result) -> Iterator[Source]:
         if not self._is_new(folder, status):
             return
-        for path in sorted(folder.iterdir(), key=lambda path: path.name):
-            name = label(_PRIVATE_FOLDERS.sub("", prefix + path.name))
+        shown = _PRIVATE_FOLDERS.sub("", prefix)
+        for entry in sorted(os.listdir(folder)):  # noqa: PTH208 (names sort quicker than paths)
+            path, name = folder / entry, label(shown + entry)
             try:
                 status = path.stat()
                 if stat.S_ISREG(status.st_mode) and self._is_new(path, status):
                     yield Source(path, name, status.st_size, False, self.options)
-                elif stat.S_ISDIR(status.st_mode) and path.name != ".git" and not self._is_avoided(path):
-                    yield from self._walk(path, f"{prefix}{path.name}/", status)
+                elif stat.S_ISDIR(status.st_mode) and entry != ".git" and not self._is_avoided(path):
+                    yield from self._walk(path, f"{prefix}{entry}/", status)
             except OSError as error:
                 if could_be_a_log(path) or isinstance(error, PermissionError):
                     self.skipped.append(Skipped(name, cause(error)))

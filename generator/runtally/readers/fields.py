@@ -62,7 +62,8 @@ def _parse_time(value: Any) -> datetime:
 
 
 def seconds_between(start: datetime | None, end: datetime | None) -> float | None:
-    return (end - start).total_seconds() if start and end and end >= start else None
+    seconds = (end - start).total_seconds() if start and end else -1
+    return seconds if 0 <= seconds <= 1e9 else None
 
 
 def money(value: Any, name: str) -> Decimal | None:

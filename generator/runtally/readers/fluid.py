@@ -13,14 +13,14 @@ from runtally.readers.usage import reconcile_relayed
 from runtally.records import Call, Run, Score, Usage
 from runtally.records.text import keyword, label, model_id
 
+_FILES = ("cost.json", "judge.json")
 _CONTRACT = "contract.fluid.yaml"
 _CONTRACT_LIMIT = MIB
 
 
 def claims(source: Source) -> bool:
     """A receipt is known by its place, so that a broken one is not taken for an unrelated file."""
-    in_place = source.path.absolute().parts[-4:-2] == (".fluid", "agents")
-    return in_place and source.path.name.lower() in ("cost.json", "judge.json")
+    return source.path.name.lower() in _FILES and source.path.absolute().parts[-4:-2] == (".fluid", "agents")
 
 
 def recognises(item: Json) -> bool:
@@ -35,7 +35,7 @@ def read(source: Source) -> list[Run]:
     item = parse(source.whole())
     if not isinstance(item, dict):
         raise Unusable("not a JSON object")
-    run_id = label(folder.name) if source.path.name.lower() in ("cost.json", "judge.json") else source.name
+    run_id = label(folder.name) if source.path.name.lower() in _FILES else source.name
     run = Run(1, run_id, source="fluid", files=(source.name,), created_at=_started(run_id))
     if is_judge:
         return [replace(run, score=_score(item), aside=True)]

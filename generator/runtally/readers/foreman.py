@@ -15,11 +15,9 @@ _ACTIONS = {"add": "added", "keep": "kept", "rollback": "rolled back", "undo": "
 
 def claims(source: Source) -> bool:
     """Side logs and half-written records are known by their names and their place in a state folder."""
-    folder = source.path.absolute().parent
-    if folder.name == "runs":
-        return folder.parent.name == ".foreman" and source.path.suffix == ".json"
     if source.path.name not in _SIDE_LOGS:
-        return False
+        return source.path.suffix == ".json" and source.path.absolute().parts[-3:-1] == (".foreman", "runs")
+    folder = source.path.absolute().parent
     return folder.name == ".foreman" or any(_RECORD_NAME.fullmatch(path.name) for path in folder.glob("runs/*.json"))
 
 

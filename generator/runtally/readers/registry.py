@@ -49,7 +49,7 @@ def identify(source: Source) -> str | None:
     if not is_json and not head.startswith((b"{", b"[")):
         return None
     try:
-        for _, item in islice(source.objects(quietly=True), _OBJECTS_TO_TRY):
+        for item in islice(source.glance(), _OBJECTS_TO_TRY):
             for name, reader in READERS.items():
                 if reader.recognises(item):
                     return name

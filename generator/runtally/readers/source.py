@@ -26,7 +26,9 @@ VALUE_LIMIT = 256 * MIB
 UNPACK_RATIO = 100
 DAMAGED_LIMIT = 10_000
 _HEAD = 16 * 1024
-_BLOCK = MIB // 2
+_BLOCK = 128 * 1024
+_NEWLINE = ord("\n")
+_spare_buffers: list[memoryview] = []
 _VISIBLE = re.compile(r"\S")
 
 
@@ -68,6 +70,19 @@ def parse(data: bytes) -> Any:
     except msgspec.DecodeError:
         # msgspec refuses the lone surrogates that JavaScript writes when it cuts text inside an emoji.
         return json.loads(data)
+
+
+@contextmanager
+def _borrowed_buffer() -> Iterator[memoryview]:
+    """Room for a block and the end of its last line. Buffers are reused, since fresh memory is slow to touch."""
+    try:
+        buffer = _spare_buffers.pop()
+    except IndexError:
+        buffer = memoryview(bytearray(4 * _BLOCK))
+    try:
+        yield buffer
+    finally:
+        _spare_buffers.append(buffer)
 
 
 def _is_object(line: bytes) -> bool:
@@ -118,19 +133,23 @@ class Source:
         with self._open() as stream:
             return stream.read(_HEAD)
 
-    def blocks(self, size: int = _BLOCK) -> Iterator[bytes]:
-        """Whole lines, a few at a time. A log that is still growing is read as far as it reached when it was found."""
-        with self._open() as stream:
+    def blocks(self, size: int = _BLOCK) -> Iterator[bytes | memoryview]:
+        """Whole lines, a few at a time. A log that is still growing is read as far as it reached when it was found.
+
+        A block is valid only until the next is read.
+        """
+        with self._open() as stream, _borrowed_buffer() as buffer:
             packed = isinstance(stream, gzip.GzipFile)
             left = max(VALUE_LIMIT, UNPACK_RATIO * self.size) if packed else self.size
-            while left > 0 and (block := stream.read(min(size, left))):
-                if not block.endswith(b"\n"):
-                    rest = stream.readline(VALUE_LIMIT)
-                    if len(rest) == VALUE_LIMIT:
-                        raise too_large("a line")
-                    block += rest
-                left -= len(block)
-                yield block
+            while left > 0 and (filled := stream.readinto(buffer[: min(size, left)])):
+                rest = b"" if buffer[filled - 1] == _NEWLINE else stream.readline(VALUE_LIMIT)
+                if len(rest) == VALUE_LIMIT:
+                    raise too_large("a line")
+                end = filled + len(rest)
+                left -= end
+                if end <= len(buffer):
+                    buffer[filled:end] = rest
+                yield buffer[:end] if end <= len(buffer) else b"".join((buffer[:filled], rest))
             if packed and left <= 0:
                 raise TooLarge(f"unpacks to over the limit of {UNPACK_RATIO} times its size")
 
@@ -146,13 +165,20 @@ class Source:
     def lines(self, size: int = _BLOCK) -> Iterator[tuple[int, bytes]]:
         """Each line that is not blank, with its number."""
         first = 1
-        for block in self.blocks(size):
+        for block in map(bytes, self.blocks(size)):
             if block.isspace():
                 first += block.count(b"\n")
                 continue
             lines = block.splitlines()
             yield from ((number, line) for number, line in enumerate(lines, first) if line and not line.isspace())
             first += len(lines)
+
+    def glance(self) -> Iterator[Json]:
+        """The first objects. The first line, which usually tells the format, comes without opening the file again."""
+        line, newline, _ = self.head.partition(b"\n")
+        if newline and _is_object(line):
+            yield parse(line)
+        yield from (item for _, item in self.objects(quietly=True))
 
     @cached_property
     def is_json_lines(self) -> bool:

@@ -7,11 +7,15 @@ from runtally.records.model import Analysis, Call, Run
 
 
 class Placement(NamedTuple):
-    """`origin` is the axis' zero in epoch seconds. An offset is None for a call that cannot be placed."""
+    """`origin` is the axis' zero and `starts` are the recorded starts, in epoch seconds.
+
+    An offset is None for a call that cannot be placed.
+    """
 
     origin: float | None
     offsets: list[float | None]
     end: float
+    starts: list[float | None]
 
 
 def place_run(run: Run) -> Placement:
@@ -35,7 +39,7 @@ def _place(calls: Sequence[Call], origin: float | None, phase_of: Callable[[Call
     if None in offsets:
         _rebuild(calls, offsets, phase_of, dated=origin is not None)
     ends = [offset + (call.duration_s or 0) for call, offset in zip(calls, offsets, strict=True) if offset is not None]
-    return Placement(origin, offsets, max(ends, default=0.0))
+    return Placement(origin, offsets, max(ends, default=0.0), starts)
 
 
 def _rebuild(

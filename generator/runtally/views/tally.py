@@ -141,15 +141,17 @@ def _analysis_track(run: Run, analysis: Analysis, main: Track, engine: Engine) -
         shift = origin - main.origin
         if on_run_axis := shift < main.end and shift + placed.end > 0:
             offsets = [None if offset is None else offset + shift for offset in placed.offsets]
-            placed, origin = Placement(main.origin, offsets, placed.end + shift), main.origin
+            placed, origin = Placement(main.origin, offsets, placed.end + shift, placed.starts), main.origin
     return Track(_rows(run, analysis.calls, analysis.id, placed, engine), origin, placed.end, analysis, on_run_axis)
 
 
 def _rows(run: Run, calls: Sequence[Call], analysis: str | None, placed: Placement, engine: Engine) -> list[Row]:
-    origin, charge, provider = placed.origin, engine.charge, engine.provider
+    origin = placed.origin
     otherwise = run.dated_at.timestamp() if run.dated_at else origin
     rows = []
-    for call, offset in zip(calls, placed.offsets, strict=True):
-        start = otherwise if origin is None or offset is None else round(origin + offset, 6)
-        rows.append(Row(run, call, analysis, provider(call), start, offset, charge(call, start)))
+    for call, offset, start in zip(calls, placed.offsets, placed.starts, strict=True):
+        if start is None:
+            start = otherwise if origin is None or offset is None else round(origin + offset, 6)
+        route = engine.route(call)
+        rows.append(Row(run, call, analysis, route.provider, start, offset, engine.charge(call, start, route)))
     return rows
