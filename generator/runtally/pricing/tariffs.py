@@ -15,7 +15,7 @@ from runtally.pricing.schema import BUCKETS, Period, Rates, Terms, Tier, Variati
 class Plan:
     """A card as used at one service tier, speed and region. It works each tariff out once."""
 
-    __slots__ = ("_periods", "_starts", "_tariffs", "book", "key", "region", "service_tier", "speed")
+    __slots__ = ("_last", "_periods", "_starts", "_tariffs", "book", "key", "region", "service_tier", "speed")
 
     def __init__(self, book: PriceBook, key: str, service_tier: str | None, speed: str | None, region: str | None):
         self.book, self.key, self.service_tier, self.speed, self.region = book, key, service_tier, speed, region
@@ -23,23 +23,25 @@ class Plan:
         self._starts = [period.span[0] for period in history]
         self._periods = [(period, period.span[1], _thresholds(period)) for period in history]
         self._tariffs: dict[tuple[int, int, int], Tariff | Unpriced] = {}
+        self._last: tuple[float, float, float, float, Tariff | Unpriced] = 0, 0, 0, 0, Unpriced("rate", "")
 
     def tariff(self, at: float, prompt: int | None) -> Tariff | Unpriced:
         """With no `prompt`, as for a sum of calls, neither prompt tiers nor daily windows can apply."""
+        # One call is usually priced like the one before.
+        start, until, smallest, beyond, found = self._last
+        if start <= at < until and prompt is not None and smallest <= prompt < beyond:
+            return found
         index = bisect_right(self._starts, at) - 1
         period, until, thresholds = self._periods[index]
         if index < 0 or at >= until:
             return Unpriced("rate", "has no rates for that date", self.key)
-        size, window = -1, -1
-        if prompt is not None:
-            size = bisect_right(thresholds, prompt)
-            if period.windows:
-                moment = units.utc(at)
-                window = next((i for i, each in enumerate(period.windows) if each.holds(moment)), -1)
-        found = self._tariffs.get((index, size, window))
-        if found is None:
-            found = self._resolve(period, prompt, period.windows[window] if window >= 0 else None)
-            self._tariffs[index, size, window] = found
+        size = -1 if prompt is None else bisect_right(thresholds, prompt)
+        moment = units.utc(at) if period.windows and prompt is not None else None
+        window = next((window for window in period.windows if window.holds(moment)), None) if moment else None
+        key = index, size, id(window)
+        found = self._tariffs.get(key) or self._tariffs.setdefault(key, self._resolve(period, prompt, window))
+        if prompt is not None and not period.windows:
+            self._last = self._starts[index], until, thresholds[size - 1], thresholds[size], found
         return found
 
     def _resolve(self, period: Period, prompt: int | None, window: Window | None) -> Tariff | Unpriced:
@@ -92,9 +94,10 @@ def period_name(period: Period) -> str | None:
     return "rates " + " ".join(edges) if edges else None
 
 
-def _thresholds(period: Period) -> list[int]:
+def _thresholds(period: Period) -> list[float]:
+    """The prompt sizes at which rates change, between zero and infinity."""
     tables: list[Terms | Variation] = [period, *period.service_tiers.values(), *period.speeds.values(), *period.windows]
-    return sorted({tier.smallest_prompt for table in tables for tier in table.tiers})
+    return [0, *sorted({tier.smallest_prompt for table in tables for tier in table.tiers}), float("inf")]
 
 
 def _tier(table: Terms | Variation, prompt: int | None) -> Tier | None:

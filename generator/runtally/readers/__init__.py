@@ -17,7 +17,7 @@ from runtally.records.merge import merge
 
 # Below this much input, starting workers takes longer than they save.
 _POOL_FROM = 48 * MIB
-_BATCH = 16 * MIB
+_BATCH = 12 * MIB
 _COST_OF_OPENING = 16 * 1024
 
 

@@ -1,27 +1,26 @@
-"""Claude Code transcripts. A run is a session with its subagents, and each response counts once."""
+"""Claude Code transcripts. A response is written as several lines, which make one call."""
 
 import re
-from bisect import bisect_right
-from collections.abc import Callable, Iterable
+from collections import deque
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
-from operator import itemgetter
 
-from msgspec import Struct, msgpack
+from msgspec import Struct
 from msgspec.structs import replace
 
-from runtally.readers.claude_lines import Block, Line, Message, Progress, ToolResult, read_lines
+from runtally.readers.claude_lines import Block, Line, Progress, ToolResult, read_lines
 from runtally.readers.fields import controls, instant, seconds_between, text
 from runtally.readers.source import Json, Source, parse
 from runtally.readers.usage import AnthropicUsage, anthropic
-from runtally.records import Call, Flag, Run
+from runtally.records import Call, Flag
 from runtally.records.text import label, model_id, optional_label
 
 # Text runs to about four characters a token, so a count this far below it was logged before the response ended.
 _CHARACTERS_PER_TOKEN = 20
-# A response follows its parent closely, so only this many recent lines are remembered.
-_RECENT_LINES = 500
+# A response follows its parent closely, so only the last few blocks of lines are remembered.
+_RECENT_BLOCKS = 3
+MAIN_AGENT = "main"
 _NOT_A_PROMPT = ("[Request interrupted", "<local-command-std", "<bash-std")
 _HOME = re.compile(r"(?:.*/)?(?:home|users)/[^/]+|/root|/var/root|~", re.IGNORECASE)
 
@@ -32,7 +31,10 @@ class Prompt(Struct, frozen=True, order=True):
 
 
 class Transcript(Struct):
-    """What one file holds of one session. `copies` are subagents' calls as their parent saw them."""
+    """What one file holds of one session. `copies` are subagents' calls as their parent saw them.
+
+    Phases and agents are as this file alone shows them, until the session's files are joined.
+    """
 
     session: str
     file: str
@@ -43,14 +45,6 @@ class Transcript(Struct):
     prompts: list[Prompt] = []
     agent_types: dict[str, str] = {}
 
-    def __reduce__(self) -> tuple[Callable[[bytes], "Transcript"], tuple[bytes]]:
-        # On its way back from a worker, MessagePack is several times quicker than pickle.
-        return _unpacked, (msgpack.encode(self),)
-
-
-def _unpacked(data: bytes) -> Transcript:
-    return msgpack.decode(data, type=Transcript)
-
 
 def recognises(item: Json) -> bool:
     if item.get("type") in ("assistant", "user") and "message" in item:
@@ -59,11 +53,12 @@ def recognises(item: Json) -> bool:
 
 
 class _Response(Struct, gc=False):
-    """The lines of one response. `usage` is the one with the most output, and `sizes` their text by line."""
+    """The lines of one response. `usage` is the one with the most output, and `sizes` their text by line.
 
-    line: Line
-    model: str | None
-    thread: str | None
+    `context` is its model, thread, number of prompts so far, branch and effort. No text is kept.
+    """
+
+    context: tuple[str | None, str | None, int, str | None, str | None]
     is_copy: bool
     compacted: bool
     started: str | None
@@ -79,21 +74,19 @@ class _Scan:
         self.source = source
         self.transcripts: dict[str | None, Transcript] = {}
         self.responses: dict[tuple[str | None, str | None, str], _Response] = {}
-        self.recent: list[Line] = []
+        self.blocks = deque[list[Line]](maxlen=_RECENT_BLOCKS)
         self.last_seen: dict[str | None, str | None] = {}
         self.compacted: set[str | None] = set()
-        self.models: dict[str | None, str | None] = {}
 
     def read(self, lines: list[Line]) -> None:
-        kept = self.recent[-_RECENT_LINES:]
-        self.recent = kept + lines
-        for index, line in enumerate(lines, len(kept)):
+        self.blocks.appendleft(lines)
+        for index, line in enumerate(lines):
             kind = line.type
             if kind == "progress":
                 if line.data is not None and line.data.message is not None:
                     self._progress(line, line.data)
             elif kind == "assistant":
-                self._response(line, line, _thread(line), index)
+                self._response(line, line, _thread(line) if line.is_sidechain else None, index)
             elif kind == "user":
                 self._user(line)
             elif line.subtype == "compact_boundary":
@@ -110,14 +103,13 @@ class _Scan:
             found.project = _project(line.cwd)
         return found
 
-    def _parent_time(self, index: int) -> str | None:
-        recent = self.recent
-        parent = recent[index].parent_uuid
-        while parent and index:
+    def _parent_time(self, parent: str | None, index: int) -> str | None:
+        latest = self.blocks[0]
+        while index:
             index -= 1
-            if recent[index].uuid == parent:
-                return recent[index].timestamp
-        return None
+            if latest[index].uuid == parent:
+                return latest[index].timestamp
+        return next((line.timestamp for lines in self.blocks for line in lines if line.uuid == parent), None)
 
     def _progress(self, line: Line, progress: Progress) -> None:
         if isinstance(inner := progress.message, Line):
@@ -140,11 +132,14 @@ class _Scan:
         ended = own.timestamp or line.timestamp
         found = self.responses.get(key)
         if found is None or (found.is_copy and index is not None):
-            self._transcript(line)
-            started = self.last_seen.get(thread) if index is None else self._parent_time(index)
+            transcript = self.transcripts.get(line.session_id)
+            if transcript is None or transcript.project is None:
+                transcript = self._transcript(line)
+            parent = own.parent_uuid
+            started = self.last_seen.get(thread) if index is None else parent and self._parent_time(parent, index)
             compacted = thread in self.compacted
-            found = _Response(line, message.model, thread, index is None, compacted, started, ended, usage, {})
-            self.responses[key], self.models[thread] = found, message.model
+            context = message.model, thread, len(transcript.prompts), line.git_branch, line.effort
+            found = self.responses[key] = _Response(context, index is None, compacted, started, ended, usage, {})
             if compacted:
                 self.compacted.remove(thread)
         else:
@@ -153,11 +148,10 @@ class _Scan:
             if usage and (not found.usage or (usage.output_tokens or 0) >= (found.usage.output_tokens or 0)):
                 found.usage = usage
         size = 0
-        for block in _blocks(message):
-            size += len(block.text or block.thinking or block.input)
+        if type(content := message.content) is list:
+            for block in content:
+                size += len(block.text or block.thinking or block.input)
         found.sizes[own.uuid] = size
-        # The response's text is not kept, so that memory grows with calls and not with bytes.
-        message.content = None
 
     def _user(self, line: Line) -> None:
         result = line.tool_use_result
@@ -167,7 +161,8 @@ class _Scan:
         elif line.is_compact_summary:
             self.compacted.add(_thread(line))
         elif line.message and not line.is_meta and not line.is_sidechain and (at := _time(line.timestamp)):
-            blocks = _blocks(line.message)
+            content = line.message.content
+            blocks = [Block("text", content)] if isinstance(content, str) else content or []
             words = "\n".join(block.text or "" for block in blocks)
             if not any(block.type == "tool_result" for block in blocks) and not words.startswith(_NOT_A_PROMPT):
                 tag = next((name for name, pattern in self.source.options.tags if pattern.search(words)), "")
@@ -175,10 +170,12 @@ class _Scan:
 
     def _retry(self, line: Line) -> None:
         thread = _thread(line)
-        provider, model = _served_by(self.models.get(thread))
-        failed = Call(id=optional_label(line.uuid), status="failed", started_at=_time(line.timestamp), duration_s=0)
-        call = replace(failed, provider=provider, model=model, thread=optional_label(thread))
-        self._transcript(line).calls.append(replace(call, labels=_branch(line.git_branch)))
+        earlier = (response.context for response in reversed(self.responses.values()))
+        model = next((context[0] for context in earlier if context[1] == thread), None)
+        transcript, at = self._transcript(line), _time(line.timestamp)
+        call = _template(model, thread, len(transcript.prompts), line.git_branch, None)
+        failed = replace(call, id=optional_label(line.uuid), status="failed", started_at=at, duration_s=0.0, flags=())
+        transcript.calls.append(failed)
 
     def finish(self) -> list[Transcript]:
         for (session, message, request), response in self.responses.items():
@@ -208,11 +205,6 @@ def _thread(line: Line) -> str | None:
     return line.agent_id or "subagent" if line.is_sidechain else None
 
 
-def _blocks(message: Message) -> list[Block]:
-    content = message.content
-    return [Block("text", content)] if isinstance(content, str) else content or []
-
-
 def _time(timestamp: str | None) -> datetime | None:
     try:
         moment = datetime.fromisoformat(timestamp or "")
@@ -221,103 +213,56 @@ def _time(timestamp: str | None) -> datetime | None:
         return None
 
 
-@lru_cache(maxsize=256)
-def _branch(name: str | None) -> dict[str, str]:
-    return {"branch": branch} if (branch := optional_label(name)) else {}
-
-
 def _project(cwd: str) -> str:
     """The folder's name, unless that is a person's."""
     path = cwd.replace("\\", "/").rstrip("/")
     return "(home)" if _HOME.fullmatch(path) else label(path.rpartition("/")[2]) or "(root)"
 
 
-@lru_cache(maxsize=256)
-def _served_by(logged: str | None) -> tuple[str | None, str | None]:
-    """The provider and the model. Through a cloud or a gateway the model id has another form, and it decides."""
-    model = model_id(logged)
-    return "anthropic" if model and model.startswith("claude") and "@" not in model else None, model
+@lru_cache(maxsize=1024)
+def phase_name(prompts: int) -> str | None:
+    """A prompt is named by its number, never by its text."""
+    return f"Prompt {prompts}" if prompts else None
+
+
+@lru_cache(maxsize=1024)
+def _template(
+    model: str | None,
+    thread: str | None,
+    prompts: int,
+    branch: str | None,
+    effort: str | None,
+    is_undercounted: bool = False,
+    is_compacted: bool = False,
+) -> Call:
+    """What runs of calls have in common. Sharing it saves much time and memory."""
+    model = model_id(model)
+    undercounted: tuple[Flag, ...] = ("output-undercounted",) if is_undercounted else ()
+    compacted: tuple[Flag, ...] = ("after-compaction",) if is_compacted else ()
+    return Call(
+        # Through a cloud or a gateway the model id has another form, and it decides.
+        provider="anthropic" if model and model.startswith("claude") and "@" not in model else None,
+        model=model,
+        phase=phase_name(prompts),
+        agent=MAIN_AGENT,
+        thread=optional_label(thread),
+        settings=controls({"effort": effort}),
+        labels={"branch": name} if (name := optional_label(branch)) else {},
+        flags=("rebuilt-start", *undercounted, *compacted),
+    )
 
 
 def _call(key: str, response: _Response) -> Call:
-    line, call = response.line, anthropic(response.usage) if response.usage else Call()
+    usage = response.usage
+    is_undercounted = usage is not None and sum(response.sizes.values()) > _CHARACTERS_PER_TOKEN * (
+        usage.output_tokens or 0
+    )
     started, ended = _time(response.started), _time(response.ended)
     duration = seconds_between(started, ended)
-    flags: tuple[Flag, ...] = (*call.flags, "rebuilt-start")
-    if call.usage and sum(response.sizes.values()) > _CHARACTERS_PER_TOKEN * call.usage.output_tokens:
-        flags += ("output-undercounted",)
-    if response.compacted:
-        flags += ("after-compaction",)
-    provider, model = _served_by(response.model)
-    return replace(
-        call,
+    call = replace(
+        _template(*response.context, is_undercounted, response.compacted),
         id=key if key.isascii() and key.isprintable() else label(key),
-        provider=provider,
-        model=model,
-        thread=response.thread and label(response.thread),
-        settings=controls({"effort": line.effort}) if line.effort else call.settings,
-        labels=_branch(line.git_branch),
         started_at=ended if duration is None else started,
         duration_s=duration,
-        flags=flags,
     )
-
-
-def join(transcripts: Iterable[Transcript]) -> list[Run]:
-    sessions: dict[str, list[Transcript]] = {}
-    for transcript in transcripts:
-        sessions.setdefault(transcript.session, []).append(transcript)
-    return [run for session, files in sessions.items() if (run := _run(session, files)).calls]
-
-
-def _run(session: str, files: list[Transcript]) -> Run:
-    files.sort(key=lambda file: (not file.prompts, file.started_at is None, file.started_at, file.file))
-    prompts = sorted({prompt for file in files for prompt in file.prompts})
-    times = [prompt.at for prompt in prompts]
-    phases = [None, *(f"Prompt {number}" for number in range(1, len(prompts) + 1))]
-    tags = ["", *(prompt.tag for prompt in prompts)]
-    agents: dict[str | None, str] = {None: "main"}
-    for file in files:
-        agents.update(file.agent_types.items())
-    placed = []
-    for call in _distinct(files):
-        at = call.started_at
-        index = bisect_right(times, at) if at else len(times)
-        agent = agents.get(call.thread) or ("compaction" if str(call.thread).startswith("acompact") else "subagent")
-        labels = call.labels | {"tag": tags[index]} if tags[index] else call.labels
-        placed.append((at, replace(call, phase=phases[index], agent=agent, labels=labels)))
-    if all(at for at, _ in placed):
-        placed.sort(key=itemgetter(0))
-    project = next((file.project for file in files if file.project), None)
-    starts = [at for at in (*times[:1], *(at for at, _ in placed[:1])) if at]
-    return Run(
-        1,
-        session,
-        source="claude-code",
-        files=tuple(sorted({file.file for file in files})),
-        title=" · ".join(filter(None, (project, f"session {session[:8]}"))),
-        labels={"project": project} if project else {},
-        created_at=min(starts, default=None),
-        calls=tuple(call for _, call in placed),
-    )
-
-
-def _distinct(files: list[Transcript]) -> list[Call]:
-    kept: dict[str | int, Call] = {}
-    for call in [call for file in files for call in file.calls] + [call for file in files for call in file.copies]:
-        first = kept.setdefault(call.id or len(kept), call)
-        if (
-            first is not call
-            and call.usage
-            and (not first.usage or call.usage.output_tokens > first.usage.output_tokens)
-        ):
-            kept[str(call.id)] = replace(first, usage=call.usage, parts=call.parts, tools=call.tools, flags=call.flags)
-    # A /btw sidechain replays its parent's responses under new request ids.
-    parents = {_response_key(call) for call in kept.values() if call.thread is None}
-    return [call for call in kept.values() if call.thread is None or _response_key(call) not in parents]
-
-
-def _response_key(call: Call) -> str | None:
-    """The message id, unless it came through a gateway, whose ids prove nothing."""
-    message, _, request = str(call.id).partition(":")
-    return call.id if ":" in request else message
+    return call if usage is None else anthropic(usage, call)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import islice
 from typing import Any, NamedTuple
 
-from runtally.readers import claude_code, fluid, foreman, inspect_ai, native, otel, otel_spans
+from runtally.readers import claude_code, claude_sessions, fluid, foreman, inspect_ai, native, otel, otel_spans
 from runtally.readers.source import Json, Source, TooLarge, Unusable
 from runtally.records import Run
 
@@ -27,7 +27,9 @@ class Reader(NamedTuple):
 
 
 READERS = {
-    "claude-code": Reader(claude_code.recognises, b"parentUuid", claude_code.read, claude_code.join, needs_usage=True),
+    "claude-code": Reader(
+        claude_code.recognises, b"parentUuid", claude_code.read, claude_sessions.join, needs_usage=True
+    ),
     "inspect": Reader(inspect_ai.recognises, b"eval", inspect_ai.read, claims=inspect_ai.claims, needs_usage=True),
     "otel": Reader(otel_spans.recognises, b"resourceSpans|traceI[dD]|span_id", otel.read, otel.join, needs_usage=True),
     "foreman": Reader(foreman.recognises, b"story", foreman.read, claims=foreman.claims),

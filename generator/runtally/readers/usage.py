@@ -13,6 +13,7 @@ from runtally.readers.source import Json, Unusable
 from runtally.records import Call, Count, Flag, Part, Usage
 from runtally.records.text import keyword, model_id
 
+_BLANK = Call()
 _INPUT_DETAILS = ("prompt_tokens_details", "input_tokens_details", "input_token_details")
 _OUTPUT_DETAILS = ("completion_tokens_details", "output_tokens_details", "output_token_details")
 _ANTHROPIC_KEYS = {"cache_read_input_tokens", "cache_creation_input_tokens", "cache_creation", "iterations"}
@@ -86,29 +87,28 @@ def _snake_case(value: Any) -> Any:
     return [_snake_case(item) for item in value] if isinstance(value, list) else value
 
 
-def anthropic(reported: AnthropicUsage) -> Call:
-    """Anthropic counts the cache apart from the input, and leaves some iterations out of the top level."""
+def anthropic(reported: AnthropicUsage, call: Call = _BLANK) -> Call:
+    """`call` with this usage. Anthropic counts the cache apart, and leaves some iterations out of the top level."""
     usage, flags = _anthropic_counts(reported)
-    parts: tuple[Part, ...] = ()
+    call = replace(call, usage=usage, flags=call.flags + flags) if flags else replace(call, usage=usage)
     for step in reported.iterations or ():
         if step.type == "fallback_message":
-            flags += ("fallback",)
+            call = replace(call, flags=(*call.flags, "fallback"))
         elif step.type != "message" and (extra := _anthropic_counts(step)[0]):
-            parts += (Part((keyword(step.type) or "extra").removesuffix("_message"), extra, model_id(step.model)),)
-    tools = {}
-    if used := reported.server_tool_use:
+            part = Part((keyword(step.type) or "extra").removesuffix("_message"), extra, model_id(step.model))
+            call = replace(call, parts=(*call.parts, part))
+    if (used := reported.server_tool_use) and (used.web_search_requests or used.code_execution_requests):
         uses = ("web_search", used.web_search_requests), ("code_execution", used.code_execution_requests)
-        tools = {name: n for name, n in uses if n}
-    region = special(reported.inference_geo)
-    return Call(
-        usage=usage,
-        parts=parts,
-        tools=tools,
-        service_tier=special(reported.service_tier),
-        speed=special(reported.speed),
-        region=None if region == "global" else region,
-        flags=flags,
-    )
+        call = replace(call, tools={name: n for name, n in uses if n})
+    if terms := _anthropic_terms(reported.service_tier, reported.speed, reported.inference_geo):
+        call = replace(call, **terms)
+    return call
+
+
+@lru_cache(maxsize=64)
+def _anthropic_terms(tier: str | None, speed: str | None, geo: str | None) -> Json:
+    terms = {"service_tier": special(tier), "speed": special(speed), "region": special(geo)}
+    return {name: value for name, value in terms.items() if value not in (None, "global")}
 
 
 def _anthropic_counts(reported: AnthropicUsage) -> tuple[Usage | None, tuple[Flag, ...]]:

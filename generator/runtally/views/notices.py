@@ -1,5 +1,6 @@
 """What a reader should know before trusting the figures. Each notice is worked out from the records."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -36,12 +37,12 @@ class Notice:
 
 
 def notices(tally: Tally) -> list[Notice]:
-    flagged: dict[Flag, list[Row]] = {}
+    flagged: dict[Flag, list[Row]] = defaultdict(list)
     unusual = []
     for row in tally.rows:
         call, charge = row.call, row.charge
         for flag in call.flags:
-            flagged.setdefault(flag, []).append(row)
+            flagged[flag].append(row)
         if charge.unpriced or charge.left_out or charge.basis != "list" or call.sum_of or call.recorded_usd is not None:
             unusual.append(row)
     found = (
@@ -57,7 +58,7 @@ def notices(tally: Tally) -> list[Notice]:
 
 
 def _ids(runs: Iterable[Run]) -> list[str]:
-    return list(dict.fromkeys(run.id for run in runs))
+    return list(dict.fromkeys([run.id for run in runs]))
 
 
 def _about(
@@ -66,9 +67,9 @@ def _about(
     """A notice about some calls, if there are any. `one` and `many` end a sentence that starts with their number."""
     if not rows:
         return []
-    count = sum(row.call.sum_of or 1 for row in rows)
+    count = sum([row.call.sum_of or 1 for row in rows])
     headline = f"{plural(count, 'call')} {one if count == 1 else many}."
-    return [Notice(code, headline, advice, _ids(row.run for row in rows), overlay)]
+    return [Notice(code, headline, advice, _ids([row.run for row in rows]), overlay)]
 
 
 def _unknown_costs(tally: Tally, unusual: list[Row]) -> Iterator[Notice]:

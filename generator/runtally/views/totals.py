@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -74,23 +75,23 @@ def add_up(rows: Iterable[Row], runs: int = 1, elapsed: float = 0) -> Totals:
 
 
 def total(runs: Sequence[PricedRun]) -> Totals:
-    rows = (row for priced in runs for row in priced.rows)
+    rows = chain.from_iterable(priced.rows for priced in runs)
     return add_up(rows, len(runs), sum(priced.elapsed or 0 for priced in runs))
 
 
 @lru_cache(maxsize=4096)
-def _day_name(day: int) -> str:
+def _day_name(day: float) -> str:
     return units.utc(day * DAY).date().isoformat()
 
 
 def day_of(epoch: float | None) -> str | None:
-    return None if epoch is None else _day_name(int(epoch // DAY))
+    return None if epoch is None else _day_name(epoch // DAY)
 
 
 _OF_ROW: dict[str, Callable[[Row], str | None]] = {
     "model": lambda row: row.model or (row.provider and f"{row.provider}/{UNKNOWN}"),
     "provider": lambda row: row.provider,
-    "day": lambda row: day_of(row.start),
+    "day": lambda row: None if row.start is None else _day_name(row.start // DAY),
     "agent": lambda row: row.call.agent,
     "phase": lambda row: row.call.phase_name,
     "section": lambda row: "main" if row.analysis is None else "analysis",
