@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from runtally.errors import RuntallyError
 
@@ -34,9 +34,9 @@ def each(work: Callable[[Job], Result], jobs: Sequence[Job], workers: int, spawn
 
     others = set(multiprocessing.active_children())
     context = multiprocessing.get_context("spawn" if spawn else None)
-    with ProcessPoolExecutor(min(workers, len(jobs)), context, _start_worker) as pool:
+    with ProcessPoolExecutor(min(workers, len(jobs)), context, _start_worker, (work,)) as pool:
         try:
-            futures = [pool.submit(work, job) for job in jobs][::-1]
+            futures = [pool.submit(_run, job) for job in jobs][::-1]
             while futures:
                 yield futures.pop().result()
         except BrokenProcessPool:
@@ -49,7 +49,15 @@ def each(work: Callable[[Job], Result], jobs: Sequence[Job], workers: int, spawn
             raise
 
 
-def _start_worker() -> None:
+_work: list[Callable[[Any], Any]] = []
+
+
+def _run(job: object) -> Any:
+    return _work[0](job)
+
+
+def _start_worker(work: Callable[[Any], Any]) -> None:
+    """The work may hold a whole price list, so it is handed over once and not with each job."""
     from multiprocessing import parent_process
 
     def exit_with_parent() -> None:
@@ -57,6 +65,7 @@ def _start_worker() -> None:
             parent.join()
             os._exit(1)
 
+    _work[:] = [work]
     # Ctrl-C reaches the whole process group. The parent alone reports it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)

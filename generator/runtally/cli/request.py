@@ -21,7 +21,9 @@ from runtally.pricing import PriceBook
 from runtally.pricing.files import open_prices
 from runtally.readers import Records
 from runtally.readers.source import MIB, ReadOptions, cause
+from runtally.records.merge import order
 from runtally.records.text import label, optional_label, prose
+from runtally.views.digest import Digester
 from runtally.views.selection import Selection
 from runtally.views.tally import Tally, tally
 from runtally.views.totals import Totals
@@ -56,10 +58,12 @@ class Request:
     def book(self) -> PriceBook:
         return open_prices(self.prices)
 
-    def load(self, paths: Sequence[Path], avoid: Path | None = None) -> Records:
-        self.book  # noqa: B018 (a bad price list should not have to wait for gigabytes of logs)
+    def load(self, paths: Sequence[Path], avoid: Path | None = None, only_by: str | None = None) -> Records:
+        """With `only_by`, the records serve for no more than totals, notices and grouping by that key."""
+        book = self.book  # A bad price list should not have to wait for gigabytes of logs.
+        digest = Digester(book, self.selection, only_by) if only_by else None
         with progress() as report:
-            return readers.load(paths, ReadOptions(self.zone, self.tags), avoid, self.processes, report)
+            return readers.load(paths, ReadOptions(self.zone, self.tags), avoid, self.processes, report, digest)
 
     def options(self, records: Records) -> Options:
         """A report among the input supplies what is not asked for. Its filters and date stand only if it is alone."""
@@ -76,7 +80,9 @@ class Request:
         )
 
     def tally(self, records: Records, options: Options) -> Tally:
-        return tally(self.selection.apply(records.runs, self.book), self.book, options.analysis, records.skipped)
+        found = tally(self.selection.apply(records.runs, self.book), self.book, options.analysis, records.skipped)
+        found.runs = sorted([*found.runs, *records.digests], key=lambda priced: order(priced.run))
+        return found
 
     def check_analysis(self, *inputs: Records) -> None:
         known = [analysis.id for records in inputs for run in records.runs for analysis in run.analyses]

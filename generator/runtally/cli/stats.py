@@ -31,7 +31,7 @@ def stats(paths: tuple[Path, ...], by: str | None, view: str | None, as_json: bo
     by = by and label(by)
     if by and view not in (None, "cache"):
         raise click.UsageError(f"--by does not go with --view {view}")
-    records = request.load(paths)
+    records = request.load(paths, only_by=None if view else by or "run")
     request.check_analysis(records)
     chosen = request.options(records)
     tally = request.tally(records, chosen)

@@ -1,37 +1,33 @@
 """Turns files and folders into records."""
 
-import zlib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from runtally import archive, parallel
 from runtally.archive import Archive
 from runtally.errors import RuntallyError
-from runtally.readers.discover import Finder, could_be_a_log
-from runtally.readers.registry import READERS, identify
-from runtally.readers.source import MIB, ReadOptions, Source, Unusable, cause
+from runtally.readers.batches import Digested, FileRead, read_all
+from runtally.readers.claude_code import Transcript
+from runtally.readers.discover import Finder
+from runtally.readers.registry import READERS
+from runtally.readers.source import ReadOptions, Source
 from runtally.records import Run, Skipped
 from runtally.records.merge import merge
-
-# Below this much input, starting workers takes longer than they save.
-_POOL_FROM = 48 * MIB
-_BATCH = 12 * MIB
-_COST_OF_OPENING = 16 * 1024
 
 
 @dataclass(frozen=True)
 class Records:
-    """What was read: the `runs` of all the `reports` and `logs` in the input."""
+    """The `runs` of all the `reports` and `logs` in the input, but for those that were reduced to `digests`."""
 
     runs: Sequence[Run]
     skipped: Sequence[Skipped] = ()
     reports: Sequence[tuple[Path, Archive]] = ()
     logs: Sequence[Path] = ()
-
-
-_Read = tuple[str | None, list[Any], str, Skipped | None]
+    digests: Sequence[Any] = ()
 
 
 def load(
@@ -40,79 +36,60 @@ def load(
     avoid: Path | None = None,
     workers: int = 1,
     progress: parallel.Progress = parallel.no_progress,
+    digest: Callable[[Run], list[Any]] | None = None,
 ) -> Records:
-    """Read logs, reports and sites. A report is read only if it or its site is named."""
+    """Read logs, reports and sites. A report is read only if it or its site is named.
+
+    A caller that needs less than every call can give `digest`, which workers apply to the runs that they can.
+    """
     paths = list(dict.fromkeys(paths))
-    reports = [(file, archive.read(file)) for path in paths for file in archive.reports_at(path)]
+    reports = {file: archive.read(file) for path in paths for file in archive.reports_at(path)}
     finder = Finder(options, avoid)
-    sources = finder.find(path for path in paths if path not in dict(reports))
-    skipped = finder.skipped
-    pieces: dict[str, list[Any]] = {name: [] for name in READERS}
-    logs, must_have_usage = [], []
-    for source, (kind, found, name, damage) in zip(sources, _read_all(sources, workers, progress), strict=True):
-        if damage:
-            skipped.append(damage)
-        if kind:
-            pieces[kind] += found
-            logs.append(source.path)
-            if source.named and READERS[kind].needs_usage:
-                must_have_usage.append((source.path, name, damage))
-    runs = [run for kind, found in pieces.items() for run in READERS[kind].join(found)]
-    if must_have_usage:
-        with_usage = {file for run in runs if any(call.usage for call in run.all_calls()) for file in run.files}
-        for path, name, damage in must_have_usage:
-            if name not in with_usage:
-                raise RuntallyError(
-                    f"{path}: no model usage is recorded in it" + (f" ({damage.cause})" if damage else "")
-                )
+    sources = finder.find(path for path in paths if path not in reports)
+    files, digested = read_all(sources, workers, progress, None if reports else digest)
+    runs = _join(files)
+    if contested := _contested(digested, files, runs):
+        again = sorted(number for session in contested for number in session.sources)
+        for number, file in zip(again, read_all([sources[n] for n in again], workers, progress)[0], strict=True):
+            files[number] = file
+        runs = _join(files)
+    _require_usage(sources, files, runs)
+    skipped = {*finder.skipped, *(file.skipped for file in files if file.skipped)}
     # What a report skipped still stands, unless that file has been read again.
-    reread = {file for run in runs for file in run.files}
-    skipped += [
-        each for _, report in reports for each in report.skipped + report.base_skipped if each.file not in reread
-    ]
-    merged = merge(runs, [report.runs + (report.base or ()) for _, report in reports])
-    unique = sorted(set(skipped), key=lambda each: (each.file, each.cause))
-    return Records(merged, unique, reports, logs)
+    reread = {name for run in runs for name in run.files}
+    skipped |= {each for r in reports.values() for each in r.skipped + r.base_skipped if each.file not in reread}
+    dropped = set(map(id, contested))
+    return Records(
+        merge(runs, [report.runs + (report.base or ()) for report in reports.values()]),
+        sorted(skipped, key=lambda each: (each.file, each.cause)),
+        list(reports.items()),
+        [source.path for source, file in zip(sources, files, strict=True) if file.kind],
+        [each for session in digested if id(session) not in dropped for each in session.digest],
+    )
 
 
-def _read_all(sources: list[Source], workers: int, progress: parallel.Progress) -> Iterable[_Read]:
-    total = sum(source.size + _COST_OF_OPENING for source in sources)
-    batches: list[list[Source]] = []
-    sizes: list[int] = []
-    for source in sources:
-        if not batches or sizes[-1] >= _BATCH:
-            batches.append([])
-            sizes.append(0)
-        batches[-1].append(source)
-        sizes[-1] += source.size + _COST_OF_OPENING
-    done = 0
-    for results, size in zip(
-        parallel.each(_read_batch, batches, workers if total > _POOL_FROM else 1), sizes, strict=True
-    ):
-        done += size
-        progress("Reading logs", done, total)
-        yield from results
+def _join(files: list[FileRead]) -> list[Run]:
+    pieces = {kind: [piece for file in files if file.kind == kind for piece in file.pieces] for kind in READERS}
+    return [run for kind, reader in READERS.items() for run in reader.join(pieces[kind])]
 
 
-def _read_batch(sources: list[Source]) -> list[_Read]:
-    # Each works on a copy, so that what it caches of the file is freed.
-    return [_read(replace(source)) for source in sources]
+def _contested(digested: list[Digested[Any]], files: list[FileRead], runs: list[Run]) -> list[Digested[Any]]:
+    """The sessions that share their id or a call with anything else. They must be read in full and merged."""
+    if not digested:
+        return []
+    ids = Counter(session.session for session in digested)
+    ids.update(piece.session for file in files for piece in file.pieces if isinstance(piece, Transcript))
+    ids.update(run.given_id for run in runs)
+    calls = Counter(chain(*(session.call_ids for session in digested), (c.id for run in runs for c in run.calls)))
+    repeated = {call for call, count in calls.items() if count > 1 and call}
+    return [s for s in digested if ids[s.session] > 1 or (repeated and not repeated.isdisjoint(s.call_ids))]
 
 
-def _read(source: Source) -> _Read:
-    kind = None
-    try:
-        kind = identify(source)
-        if kind is None and source.named:
-            raise Unusable(
-                "not a run record, call log, transcript, receipt, trace or report" if source.size else "empty"
-            )
-        found = READERS[kind].read(source) if kind else []
-    except (ValueError, OSError, EOFError, RecursionError, zlib.error) as error:
-        if source.named:
-            raise RuntallyError(f"{source.path}: {cause(error)}") from None
-        is_unrelated = (
-            kind is None and isinstance(error, OSError | zlib.error | EOFError) and not could_be_a_log(source.path)
-        )
-        return None, [], source.name, None if is_unrelated else Skipped(source.name, cause(error))
-    return kind, found, source.name, source.skipped if kind else None
+def _require_usage(sources: list[Source], files: list[FileRead], runs: list[Run]) -> None:
+    """Another tool's log that is named, but has no usage in it, must not pass for a free run."""
+    named = [(s, f) for s, f in zip(sources, files, strict=True) if s.named and READERS[str(f.kind)].needs_usage]
+    with_usage = {name for run in runs if named and any(call.usage for call in run.all_calls()) for name in run.files}
+    for source, file in named:
+        if file.name not in with_usage:
+            why = f" ({file.skipped.cause})" if file.skipped else ""
+            raise RuntallyError(f"{source.path}: no model usage is recorded in it{why}")

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from runtally.readers.claude_lines import Block, Line, Progress, ToolResult, read_lines
-from runtally.readers.fields import controls, instant, seconds_between, text
+from runtally.readers.fields import controls, instant, scalar, seconds_between, text
 from runtally.readers.source import Json, Source, parse
 from runtally.readers.usage import AnthropicUsage, anthropic
 from runtally.records import Call, Flag
@@ -99,8 +99,8 @@ class _Scan:
         if found is None:
             session = optional_label(line.session_id) or self.source.name
             found = self.transcripts[line.session_id] = Transcript(session, self.source.name, _time(line.timestamp))
-        if found.project is None and line.cwd:
-            found.project = _project(line.cwd)
+        if found.project is None and (cwd := scalar(parse(bytes(line.cwd)))):
+            found.project = _project(cwd)
         return found
 
     def _parent_time(self, parent: str | None, index: int) -> str | None:

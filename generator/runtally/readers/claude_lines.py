@@ -23,10 +23,10 @@ class Block(Struct, gc=False):
 
 
 class Message(Struct, gc=False):
-    id: str | None = None
     model: str | None = None
-    usage: AnthropicUsage | None = None
+    id: str | None = None
     content: list[Block] | str | None = None
+    usage: AnthropicUsage | None = None
 
 
 class ToolResult(Struct, rename="camel", gc=False):
@@ -35,24 +35,26 @@ class ToolResult(Struct, rename="camel", gc=False):
 
 
 class Progress(Struct, rename="camel", gc=False):
-    agent_id: str | None = None
     message: "Line | str | None" = None
+    agent_id: str | None = None
 
 
 class Line(Struct, rename="camel", gc=False):
-    type: str | None = None
-    uuid: str | None = None
+    """Fields are in the order that they are usually written, which is the order that msgspec looks for them in."""
+
     parent_uuid: str | None = None
-    timestamp: str | None = None
-    session_id: str | None = None
     is_sidechain: bool | None = None
-    cwd: str | None = None
+    cwd: Raw = Raw(b"null")
+    session_id: str | None = None
     git_branch: str | None = None
-    message: Message | None = None
-    data: Progress | None = None
-    tool_use_result: ToolResult | str | list[Raw] | None = None
-    request_id: str | None = None
     agent_id: str | None = None
+    type: str | None = None
+    data: Progress | None = None
+    message: Message | None = None
+    request_id: str | None = None
+    uuid: str | None = None
+    timestamp: str | None = None
+    tool_use_result: ToolResult | str | list[Raw] | None = None
     subtype: str | None = None
     effort: str | None = None
     is_meta: bool | None = None
@@ -69,7 +71,7 @@ _LINE = msgspec.json.Decoder(Line, strict=False)
 def read_lines(source: Source) -> Iterator[list[Line]]:
     """The lines, a block at a time. Damaged ones are skipped and noted on the source.
 
-    `Raw` fields point into the block, so only their length means anything once the next block is read.
+    `Raw` fields point into the block, so they mean nothing once the next block is read.
     """
     good = 0
     for index, block in enumerate(source.blocks()):

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from functools import cached_property
-from io import BufferedIOBase
+from io import BufferedIOBase, BufferedReader, FileIO
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -122,7 +122,7 @@ class Source:
 
     @contextmanager
     def _open(self) -> Iterator[BufferedIOBase]:
-        with self.path.open("rb") as file:
+        with BufferedReader(FileIO(self.path), _HEAD) as file:
             stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
             if stream.peek(3)[:3] == codecs.BOM_UTF8:
                 stream.read(3)

@@ -47,16 +47,16 @@ class AnthropicUsage(Struct, gc=False):
     """Typed, unlike the other shapes, because transcripts hold millions."""
 
     input_tokens: Count | None = None
-    output_tokens: Count | None = None
-    cache_read_input_tokens: Count | None = None
     cache_creation_input_tokens: Count | None = None
+    cache_read_input_tokens: Count | None = None
     cache_creation: _Lifetimes | None = None
-    output_tokens_details: _Thinking | None = None
+    output_tokens: Count | None = None
     server_tool_use: _ServerTools | None = None
-    iterations: "list[AnthropicUsage] | None" = None
     service_tier: str | None = None
-    speed: str | None = None
     inference_geo: str | None = None
+    iterations: "list[AnthropicUsage] | None" = None
+    speed: str | None = None
+    output_tokens_details: _Thinking | None = None
     type: str | None = None
     model: str | None = None
 

@@ -54,11 +54,12 @@ def merge(logged: Iterable[Run], reports: Sequence[Sequence[Run]] = ()) -> list[
     for rivals in by_id.values():
         _tell_apart(rivals, by_id.keys())
     # A call stays with the run that a report already credits it to.
-    ordered = sorted((m for rivals in by_id.values() for m in rivals), key=lambda m: (not m.reports, _order(m.run)))
-    return sorted(_credit_once(merged.run for merged in ordered), key=_order)
+    ordered = sorted((m for rivals in by_id.values() for m in rivals), key=lambda m: (not m.reports, order(m.run)))
+    return sorted(_credit_once(merged.run for merged in ordered), key=order)
 
 
-def _order(run: Run) -> tuple[float, str]:
+def order(run: Run) -> tuple[float, str]:
+    """Runs are listed by their start, and those with no date last."""
     start = run.created_at or run.ended_at or next((call.started_at for call in run.calls if call.started_at), None)
     return start.timestamp() if start else float("inf"), run.id
 

@@ -35,7 +35,9 @@ def _place(calls: Sequence[Call], origin: float | None, phase_of: Callable[[Call
     if origin is None:
         origin = min((start for start in starts if start is not None), default=None)
     zero = origin or 0.0
-    offsets = [None if start is None else start - zero for start in starts]
+    offsets = [
+        None if start is None or call.sum_of else start - zero for call, start in zip(calls, starts, strict=True)
+    ]
     if None in offsets:
         _rebuild(calls, offsets, phase_of, dated=origin is not None)
     ends = [offset + (call.duration_s or 0) for call, offset in zip(calls, offsets, strict=True) if offset is not None]

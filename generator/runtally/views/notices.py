@@ -159,7 +159,7 @@ def _assumptions(tally: Tally, unusual: list[Row], flagged: dict[Flag, list[Row]
         f"Rates may have changed since {date(dated)}. Upgrade runtally, or pass a newer list with --prices.",
     )
     yield from _about(
-        [row for row in unusual if row.call.sum_of and row.charge.basis == "list" and row.charge.items],
+        [row for row in unusual if _is_estimated_sum(row)],
         "assumed-rate",
         "or more came as a sum with no recorded cost",
         "or more came as sums with no recorded cost",
@@ -181,6 +181,11 @@ def _assumptions(tally: Tally, unusual: list[Row], flagged: dict[Flag, list[Row]
         "used hosted tools whose fees are left out",
         f"A log does not determine the fee for {names}. Set one in a price overlay to count it.",
     )
+
+
+def _is_estimated_sum(row: Row) -> bool:
+    """A sum as it was logged has no place on a timeline. One that has is a digest of calls priced one by one."""
+    return bool(row.call.sum_of and row.offset is None and row.charge.basis == "list" and row.charge.items)
 
 
 def _other_costs(tally: Tally, unusual: list[Row]) -> Iterator[Notice]:
