@@ -143,7 +143,7 @@ def _run(source: Source, log: Json, samples: Iterable[_Sample]) -> Run:
             call = replace(call, id=call.id or f"{run_id}:{call.thread}:{number}")
             (scoring if any(kind in ("scorer", "scorers") for kind, _ in spans) else solving).append(call)
             if usage := call.billed_usage:
-                counted[str(event.model)] = counted.get(str(event.model), _NOTHING) + usage
+                counted[str(event.model)] = Usage.sum([counted.get(str(event.model), _NOTHING), usage])
     expected = count(log, "results.total_samples")
     sums, remarks = _check_totals(log, counted, cache_apart, samples_missing=not found or found < (expected or 0))
     status, task, model = text(log, "status"), text(log, "eval.task"), text(log, "eval.model")

@@ -1,6 +1,6 @@
 """Runs, calls and usage. Encoded as JSON, a `Run` is a native record."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Literal
@@ -64,8 +64,9 @@ class Usage(Record, frozen=True):
     def total_tokens(self) -> int:
         return self.input_tokens + self.output_tokens
 
-    def __add__(self, other: "Usage") -> "Usage":
-        return Usage(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+    @classmethod
+    def sum(cls, usages: Iterable["Usage"]) -> "Usage":
+        return cls(*map(sum, zip(astuple(cls(0, 0)), *map(astuple, usages), strict=True)))
 
 
 class Part(Record, frozen=True):
@@ -128,7 +129,7 @@ class Call(Record, frozen=True):
             return None
         if self.usage is None or not self.parts:
             return self.usage
-        return sum((part.usage for part in self.parts), self.usage)
+        return Usage.sum([self.usage, *(part.usage for part in self.parts)])
 
 
 class Analysis(Record, frozen=True):

@@ -14,6 +14,7 @@ from runtally.views.axis import Tick, round_step, spaced, ticks_to, time_label, 
 _TOP, _BOTTOM, _AXIS = 12, 172, 24
 _ROW, _TALL_ROW = 30, 38
 _MOST_SPOTS = 400
+_TOO_THIN = 0.5
 
 
 class Scale(NamedTuple):
@@ -118,9 +119,10 @@ def columns(found: Sequence[Column], scale: Scale, legend: Sequence[Key] = (), d
     for index, column in enumerate(found):
         middle, stacked = (index + 0.5) * slot, 0.0
         for value, colour in column.parts:
-            if value > 0:
-                plot.add("boxes", middle - half, middle + half, down(stacked + value), down(stacked), colour)
-                stacked += value
+            top, bottom = down(stacked + value), down(stacked)
+            if bottom - top >= _TOO_THIN or (value > 0 and not dense):
+                plot.add("boxes", middle - half, middle + half, top, bottom, colour)
+            stacked += value
         if column.mark:
             plot.text(column.mark, middle, down(stacked) - 7, "mark")
         if column.text and (len(found) <= _MOST_SPOTS or column.mark):

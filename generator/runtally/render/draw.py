@@ -6,10 +6,9 @@ from typing import Any
 
 from markupsafe import Markup
 
-from runtally.render.plot import WIDTH, Plot
+from runtally.render.plot import UNIT, WIDTH, Plot
 
 _GROUP = re.compile(r'<g class="mark-\w+ role-mark (\w+)_marks"[^>]*>(<(?:path|line).*?)</g>')
-_FLOAT_NOISE = re.compile(r"\d+\.\d{3,}(?:e-\d+)?")
 
 
 @cache
@@ -27,8 +26,9 @@ def _compiled() -> dict[str, Any]:
         layer("shade").mark_rect(aria=False, fill="var(--shade)").encode(**span),
         layer("grid").mark_rule(aria=False, stroke="var(--line)").encode(**span),
         layer("folds").mark_rect(aria=False, fill="var(--card)", stroke="var(--other)").encode(**span),
-        layer("area").mark_area(aria=False, fill="var(--wash)", opacity=1, orient="vertical").encode(**point, y2="y2"),
-        layer("curve").mark_line(aria=False, stroke="var(--accent)").encode(**point),
+        layer("area")
+        .mark_area(aria=False, fill="var(--soft)", opacity=0.75, orient="vertical", interpolate="step-after")
+        .encode(**point, y2="y2"),
         layer("boxes").mark_rect(aria=False).encode(**span, fill=fill),
         layer("bars").mark_rect(aria=False).encode(**span, fill=fill, stroke=stroke),
         layer("hatch").mark_rect(aria=False, fill="url(#hatch)").encode(**span),
@@ -46,19 +46,15 @@ def svg(plot: Plot) -> Markup:
     """An SVG that stretches to the width of its card."""
     import vl_convert
 
+    # Vega's time goes by the number of layers, even empty ones, so it gets only those in use.
     compiled = _compiled()
-    spec = compiled | {
-        "height": plot.height,
-        "data": [
-            data | {"values": plot.shapes.get(data["name"], [])} if "values" in data else data
-            for data in compiled["data"]
-        ],
-        # Vega's time goes by the number of layers, even empty ones.
-        "marks": [mark for mark in compiled["marks"] if mark["name"].removesuffix("_marks") in plot.shapes],
-    }
+    marks = [mark for mark in compiled["marks"] if mark["name"].removesuffix("_marks") in plot.shapes]
+    data = [
+        {"name": mark["from"]["data"], "values": plot.shapes[mark["name"].removesuffix("_marks")]} for mark in marks
+    ]
+    spec = compiled | {"height": plot.height * UNIT, "marks": marks, "data": data}
     drawn = vl_convert.vega_to_svg(spec, allowed_base_urls=[])
-    marks = "".join(f'<g class="{name}">{body}</g>' for name, body in _GROUP.findall(drawn))
-    marks = _FLOAT_NOISE.sub(lambda number: f"{round(float(number[0]), 2):g}", marks)
+    groups = "".join(f'<g class="{name}">{body}</g>' for name, body in _GROUP.findall(drawn))
     return Markup(
-        f'<svg viewBox="0 0 {WIDTH} {plot.height:g}" preserveAspectRatio="none" aria-hidden="true">{marks}</svg>'
+        f'<svg viewBox="0 0 {WIDTH} {plot.height * UNIT:g}" preserveAspectRatio="none" aria-hidden="true">{groups}</svg>'
     )

@@ -12,7 +12,7 @@ from runtally.views import overview
 from runtally.views.notices import notices
 from runtally.views.overview import Arm, Spread
 from runtally.views.tally import Tally
-from runtally.views.totals import DAY, UNKNOWN, add_up, groups, split, total, varying_labels
+from runtally.views.totals import DAY, UNKNOWN, add_up, groups, row_value, split, total, varying_labels
 
 _COSTLIEST = 10
 _MOST_LINKS = 12
@@ -202,8 +202,8 @@ class Overview:
         runs = self.tally.runs
         if not self.tally.rows:
             return []
-        keys = [key for key in ("provider", "agent", "source") if set(split(self.tally.rows, key)) != {UNKNOWN}]
-        keys = [key for key in keys if key == "provider" or len(split(self.tally.rows, key)) > 1]
+        values = {key: set(map(row_value(key), self.tally.rows)) for key in ("provider", "agent", "source")}
+        keys = [key for key, found in values.items() if len(found) > 1 or (key == "provider" and any(found))]
         blocks = [Block("By model", table=tables.by_model(runs, self.totals, self.colours))]
         blocks += [tables.by_key(runs, key, self.totals) for key in keys]
         for key in varying_labels(runs)[:_MOST_LABELS]:

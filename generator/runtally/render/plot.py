@@ -3,12 +3,14 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-WIDTH = 1000
-Shape = dict[str, float | str]
+# Shapes are in whole tenths of a pixel, on a plot that is nominally 1,000 pixels wide.
+UNIT = 10
+WIDTH = 1000 * UNIT
+Shape = dict[str, int | str]
 
 
 def percent(position: float) -> str:
-    return f"{round(position * 100, 2):g}%"
+    return f"{int(position * 10_000 + 0.5) / 100:g}%"
 
 
 class Key(NamedTuple):
@@ -55,17 +57,29 @@ class Plot:
 
     def add(self, layer: str, x: float, x2: float, y: float, y2: float, colour: str = "") -> None:
         """Vega gets numbers and our own colour names, never a user's text: some characters abort it."""
-        shape: Shape = {"x": round(x * WIDTH, 1), "x2": round(x2 * WIDTH, 1), "y": round(y, 1), "y2": round(y2, 1)}
+        shape: Shape = {"x": int(x * WIDTH), "x2": int(x2 * WIDTH), "y": int(y * UNIT), "y2": int(y2 * UNIT)}
         if colour:
             shape["colour"] = f"var(--{colour})"
         self.shapes.setdefault(layer, []).append(shape)
 
+    def extend(self, layer: str, x: float, x2: float, y: float, y2: float, reach: float) -> None:
+        """Add a box, or lengthen the last one if this is level with it and within reach. Vega's time goes by shapes."""
+        last = self.shapes.get(layer, [{}])[-1]
+        if (
+            last.get("y") == int(y * UNIT)
+            and x * WIDTH - int(last["x"]) >= 0
+            and (x - reach) * WIDTH <= int(last["x2"])
+        ):
+            last["x2"] = max(int(last["x2"]), int(x2 * WIDTH))
+        else:
+            self.add(layer, x, x2, y, y2)
+
     def text(self, text: str, x: float, top: float, style: str) -> None:
-        self.texts.append(Text(text, round(top, 1), percent(x), style))
+        self.texts.append(Text(text, round(top), percent(x), style))
 
     def label(self, text: str, top: float, style: str = "", sub: str | None = None) -> None:
-        self.texts.append(Text(text, round(top, 1), None, style, sub))
+        self.texts.append(Text(text, round(top), None, style, sub))
 
     def spot(self, text: str, x: float, x2: float, top: float, height: float, popover: str | None = None) -> None:
         side = "start" if x + x2 < 0.6 else "end" if x + x2 > 1.4 else "middle"
-        self.spots.append(Spot(text, percent(x), percent(x2 - x), round(top, 1), round(height, 1), popover, side))
+        self.spots.append(Spot(text, percent(x), percent(x2 - x), round(top), round(height), popover, side))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import lru_cache
 
 from runtally import units
 from runtally.pricing import Line
@@ -34,7 +35,7 @@ def popover(row: Row, element_id: str) -> Popover:
         totals.append(("The log's own estimate", call.recorded_usd))
     # Every digit is shown, and to one length, so that the column can be added up by eye.
     amounts = [line.usd for line, _ in charged] + [usd for _, usd in totals]
-    places = min(max(len(units.exact_money(usd).partition(".")[2]) for usd in amounts), _MOST_PLACES)
+    places = min(max([2, *(len(f"{usd:f}".partition(".")[2].rstrip("0")) for usd in amounts if usd)]), _MOST_PLACES)
 
     def amount(usd: Decimal | None) -> str:
         return units.DASH if usd is None else f"${usd:.{places}f}"
@@ -48,8 +49,12 @@ def popover(row: Row, element_id: str) -> Popover:
 
 def _line(line: Line, part: str | None) -> tuple[str, str, str]:
     name = BUCKET_NAMES.get(line.bucket) or line.bucket.replace("_", " ").capitalize()
-    rate = f"× {units.exact_money(line.rate)}/{'k' if line.is_fee else 'M'}"
-    return f"{part.capitalize()}: {name.lower()}" if part else name, f"{line.quantity:,}", rate
+    return f"{part.capitalize()}: {name.lower()}" if part else name, f"{line.quantity:,}", _rate(line.rate, line.is_fee)
+
+
+@lru_cache(maxsize=256)
+def _rate(rate: Decimal, is_fee: bool) -> str:
+    return f"× {units.exact_money(rate)}/{'k' if is_fee else 'M'}"
 
 
 def _facts(row: Row) -> Iterator[str]:

@@ -14,7 +14,7 @@ from runtally.views.tally import Row
 from runtally.views.timeline import Band, Bar
 
 _AXIS, _HEADING, _ROW, _BAR = 24, 28, 24, 12
-_CURVE = 96
+_CURVE, _STEPS = 96, 200
 _PITCH = 36
 # Packed bars leave a hairline before the next, unless that would make them too thin to see.
 _HAIRLINE, _THINNEST = 0.0016, 0.0016
@@ -153,7 +153,8 @@ class Timeline:
             self._plot.add("bars", *box, self._colour(bar.row))
             if bar.row.rebuilt:
                 # Hatching all of a thin bar would wash its colour out.
-                self._plot.add("hatch", left, drawn_to, middle + thickness / 6 if self.is_packed else box[2], box[3])
+                top = middle + thickness / 6 if self.is_packed else box[2]
+                self._plot.extend("hatch", left, drawn_to, top, box[3], _TOUCHING * 2)
         return left, right
 
     def _bar(self, bar: Bar, middle: float, thickness: float, pitch: float) -> None:
@@ -179,10 +180,6 @@ class Timeline:
             plot.add("grid", 0, 1, down(value), down(value))
             plot.label(text, down(value), "tick")
         self._grid(top, bottom)
-        before = 0.0
-        steps = [(0.0, 0.0)]
-        for x, usd in {round(x * 400) / 400: usd for x, usd in points}.items():
-            steps += [(x, before), (x, before := usd)]
-        for x, usd in (*steps, (1, before)):
+        steps = {0.0: 0.0} | {round(x * _STEPS) / _STEPS: usd for x, usd in points} | {1.0: highest}
+        for x, usd in steps.items():
             plot.add("area", x, x, down(usd), bottom)
-            plot.add("curve", x, x, down(usd), bottom)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from runtally.pricing import Charge, Engine, PriceBook
 from runtally.pricing.charge import ZERO
@@ -46,7 +46,7 @@ def _fold(rows: list[Row], run: Run) -> Row:
     first = replace(rows[0], run=run)
     if len(rows) == 1:
         return first
-    usage = Usage(*map(sum, zip(*[astuple(row.call.usage) for row in rows if row.call.usage], strict=True)))
+    usage = Usage.sum([row.call.usage for row in rows if row.call.usage])
     seconds = sum([row.call.duration_s or 0 for row in rows])
     usd = sum([row.charge.usd for row in rows[1:] if row.charge.usd], first.charge.usd or ZERO)
     call = replace(first.call, usage=usage, duration_s=seconds, sum_of=len(rows))

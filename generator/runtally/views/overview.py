@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from runtally.pricing.charge import ZERO
+from runtally.pricing.charge import ZERO, Item, Tariff
 from runtally.views.tally import PricedRun, Row
 from runtally.views.totals import add_up
 
@@ -65,6 +65,7 @@ def spread(values: Sequence[Decimal | float | None]) -> Spread | None:
 def money_by_use(rows: Iterable[Row]) -> dict[str, Decimal]:
     """The priced cost by what it paid for. A billed or recorded amount is split as its list estimate is."""
     uses = dict.fromkeys((*_USES.values(), FEES, NOT_ITEMISED), ZERO)
+    alike: dict[tuple[Tariff, Decimal], list[Item]] = {}
     for row in rows:
         usd, listed = row.charge.usd, row.charge.list_usd
         if usd and listed:

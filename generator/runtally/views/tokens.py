@@ -75,7 +75,7 @@ def label(who: str) -> str:
 
 
 def _window(uses: Iterable[Use]) -> Window:
-    used = sum((use.usage for use in uses), Usage(0, 0))
+    used = Usage.sum(use.usage for use in uses)
     return Window(
         used.fresh_tokens, used.output_tokens, used.cache_read_tokens, used.cache_write_tokens, used.total_tokens
     )
