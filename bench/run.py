@@ -1,4 +1,4 @@
-"""Measures runtally against its speed targets, beside ccusage if that is installed. Linux only, for the memory figures."""
+"""Measures runtally against its speed targets, beside ccusage if that is installed. Memory needs Linux."""
 
 import argparse
 import json
@@ -116,7 +116,7 @@ def measure(scratch: Path, logs: Path | None, rounds: int) -> dict[str, tuple[fl
     def stats(folder: Path) -> Task:
         return Task([*RUNTALLY, "stats", folder, "--by", "day", "--json"])
 
-    build = [*RUNTALLY, "build", logs, "-o", site]
+    build: list[str | Path] = [*RUNTALLY, "build", logs, "-o", site]
     tasks = {"stats --by day": stats(logs)}
     if ccusage := shutil.which("ccusage"):
         tasks["ccusage"] = Task([ccusage, "claude", "daily", "--mode", "calculate", "--offline", "--json"])

@@ -1,18 +1,14 @@
 """The lines of a Claude Code transcript. Only declared fields are decoded, which is what makes gigabytes quick."""
 
 import json
-import re
 from collections.abc import Iterator
 from itertools import islice
 
 import msgspec
 from msgspec import Raw, Struct
 
-from runtally.readers.source import DAMAGED_LIMIT, Source, Unusable
+from runtally.readers.source import DAMAGED_LIMIT, Source, Unusable, parse
 from runtally.readers.usage import AnthropicUsage
-
-# A surrogate pair or an escaped backslash is kept. What else matches is half of an emoji.
-_LONE_SURROGATE = re.compile(rb"(\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..)|\\u[dD][89a-fA-F]..")
 
 
 class Block(Struct, gc=False):
@@ -61,10 +57,6 @@ class Line(Struct, rename="camel", gc=False):
     is_compact_summary: bool | None = None
 
 
-class _Kind(Struct):
-    type: str | None = None
-
-
 _LINE = msgspec.json.Decoder(Line, strict=False)
 
 
@@ -98,15 +90,16 @@ def _first_line(source: Source, block: int) -> int:
 def _repaired(text: bytes) -> list[Line]:
     if not text.strip():
         return []
-    if b"\\ud" in text or b"\\uD" in text:
-        text = _LONE_SURROGATE.sub(lambda match: match[1] or b"?", text)
     try:
         return [_LINE.decode(text)]
-    except msgspec.ValidationError:
+    except ValueError:
+        item = parse(text)
+    if not isinstance(item, dict):
+        raise Unusable("not a JSON object")
+    try:
+        return [_LINE.decode(json.dumps(item, ensure_ascii=False).encode(errors="replace"))]
+    except ValueError:
         # Other kinds of line may use the same field names for anything.
-        if msgspec.json.decode(text, type=_Kind).type == "assistant":
+        if item.get("type") == "assistant":
             raise
         return []
-    except msgspec.DecodeError:
-        json.loads(text)  # Its error gives the column.
-        raise

@@ -1,6 +1,7 @@
 """Native run records and call logs, whose lines may also be response bodies or batch results."""
 
 import re
+import unicodedata
 from datetime import timedelta, tzinfo
 from typing import Any
 
@@ -10,13 +11,14 @@ from runtally.readers import responses
 from runtally.readers.fields import instant, is_naive, scalar, seconds_between, text, typed
 from runtally.readers.source import Json, Source, Unusable, cause
 from runtally.readers.usage import read_usage, special
-from runtally.records import FORMAT_VERSION, Analysis, Call, Remark, Run
+from runtally.records import FORMAT_VERSION, Analysis, Call, Remark, Run, Score
 from runtally.records.merge import Lines
 from runtally.records.text import is_absolute_path, keyword, label, model_id, prose
 
 _CALL_FACTS = {"usage", "response", "duration_s", "started_at", "ended_at", "round", "phase", "run"}
 # Fields of a call that need no more than their type checked.
-_PLAIN_FIELDS = ("duration_s", "idle_s", "parts", "tools", "billed_usd", "recorded_usd", "sum_of", "replay", "flags")
+_PLAIN_FIELDS: tuple[str, ...] = ("duration_s", "idle_s", "billed_usd", "recorded_usd", "sum_of", "replay")
+_PLAIN_FIELDS += ("billed_parts", "tool_uses", "reader_flags")
 _STATUSES = {"success": "ok", "succeeded": "ok", "completed": "ok", "error": "failed", "timeout": "failed"}
 # Scripts often log all of a request's arguments as its settings.
 _PRIVATE_SETTING = re.compile(
@@ -83,12 +85,12 @@ def _run(item: Json, zone: tzinfo | None) -> Run:
             f"record format version {version} is not known; this runtally reads version {FORMAT_VERSION}. "
             "Upgrade runtally if the record is newer"
         )
-    skip = ("calls", "analyses", "labels", "task", "outcome")
-    fields = _tidy({name: item.get(name) for name in Run.__struct_fields__ if name not in skip})
+    skip = ("calls", "analyses", "labels", "task", "outcome", "score")
+    fields = _tidy({name: item.get(name) for name in Run.__struct_encode_fields__ if name not in skip})
     fields |= {name: _text(item, name) for name in ("id", "title", "result") if name in fields}
     fields |= {name: instant(item.get(name), name, zone) for name in ("created_at", "ended_at")}
     fields |= {name: _markdown(item, name) for name in ("task", "outcome")}
-    run = typed(fields | {"runtally": FORMAT_VERSION, "labels": _labels(item, "labels")}, Run)
+    run = typed(fields | {"runtally": FORMAT_VERSION, "labels": _labels(item, "labels"), "score": _score(item)}, Run)
     analyses = []
     for index, saved in enumerate(_objects(item, "analyses")):
         created = instant(saved.get("created_at"), f"analyses[{index}].created_at", zone)
@@ -98,6 +100,15 @@ def _run(item: Json, zone: tzinfo | None) -> Run:
     if zone is None and (naive := sum(map(is_naive, times))):
         run = replace(run, remarks=(*run.remarks, Remark("naive-timestamps", naive)))
     return replace(run, calls=_calls(item, zone, ""), analyses=tuple(analyses))
+
+
+def _score(item: Json) -> Score | None:
+    """A number, or a score in full. Anything else under so common a key is the author's own."""
+    given = item.get("score")
+    try:
+        return typed(_tidy(given) if isinstance(given, dict) else {"name": "score", "value": given}, Score)
+    except ValueError:
+        return None
 
 
 def _calls(owner: Json, zone: tzinfo | None, place: str) -> tuple[Call, ...]:
@@ -138,7 +149,7 @@ def _call(item: Json, zone: tzinfo | None) -> Call:
         settings=said.settings | _settings(item),
         labels=_labels(item, "labels"),
         service_tier=special(_text(item, "service_tier")),
-        speed=special(_text(item, "speed")),
+        speed=special(speed) if isinstance(speed := item.get("speed"), str) else None,
         region=special(_text(item, "region")),
     )
     call = replace(said, **_filled(own_call) | {"flags": tuple(dict.fromkeys(said.flags + own_call.flags))})
@@ -182,10 +193,14 @@ def _phase(item: Json) -> tuple[int | None, str | None]:
 
 
 def _one_spelling(calls: list[Call]) -> tuple[Call, ...]:
-    """`Voting` and `voting` are one phase."""
+    """`Voting` and `voting.` are one phase."""
     first: dict[str, str] = {}
-    spelled = (first.setdefault(call.phase.casefold(), call.phase) if call.phase else None for call in calls)
+    spelled = (first.setdefault(_folded(call.phase), call.phase) if call.phase else None for call in calls)
     return tuple(c if c.phase == name else replace(c, phase=name) for c, name in zip(calls, spelled, strict=True))
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def _text(item: Json, name: str) -> str | None:

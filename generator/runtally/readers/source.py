@@ -51,6 +51,8 @@ def cause(error: Exception) -> str:
     if isinstance(error, UnicodeError):
         return "not UTF-8 text; save it as UTF-8"
     if isinstance(error, json.JSONDecodeError):
+        if not error.doc.strip():
+            return "the file is empty"
         line = f"line {error.lineno}, " if "\n" in error.doc.strip() else ""
         ends = error.msg.startswith("Unterminated") or not error.doc[error.pos :].strip()
         reason = "it ends too early" if ends else error.msg.removesuffix(" at")
@@ -68,8 +70,9 @@ def parse(data: bytes) -> Any:
     try:
         return msgspec.json.decode(data)
     except msgspec.DecodeError:
-        # msgspec refuses the lone surrogates that JavaScript writes when it cuts text inside an emoji.
-        return json.loads(data)
+        # msgspec refuses the lone surrogates that JavaScript writes when it cuts text inside an emoji, and the NaN
+        # that Python writes for a missing number.
+        return json.loads(data, parse_constant=lambda name: None if name == "NaN" else float(name))
 
 
 @contextmanager

@@ -1,11 +1,14 @@
-"""Runs, calls and usage. Encoded as JSON, a `Run` is a native record."""
+"""Runs, calls and usage. Encoded as JSON, a `Run` is a native record.
+
+A record may hold keys of its author's own, so the fields that readers fill have JSON names unlikely to be among them.
+"""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 from msgspec.structs import astuple
 
 FORMAT_VERSION = 1
@@ -94,8 +97,8 @@ class Call(Record, frozen=True):
     idle_s: Seconds | None = None
     status: Literal["ok", "failed", "invalid"] = "ok"
     usage: Usage | None = None
-    parts: tuple[Part, ...] = ()
-    tools: dict[str, Count] = {}
+    parts: tuple[Part, ...] = field(default=(), name="billed_parts")
+    tools: dict[str, Count] = field(default_factory=dict, name="tool_uses")
     service_tier: str | None = None
     speed: str | None = None
     region: str | None = None
@@ -103,7 +106,7 @@ class Call(Record, frozen=True):
     recorded_usd: Money | None = None
     sum_of: Count | None = None
     replay: bool = False
-    flags: tuple[Flag, ...] = ()
+    flags: tuple[Flag, ...] = field(default=(), name="reader_flags")
 
     def __post_init__(self) -> None:
         if self.billed_usd is not None or self.recorded_usd is not None:
@@ -207,8 +210,8 @@ class Run(Record, frozen=True):
     runtally: Literal[1]
     id: str
     shared_id: str | None = None
-    source: str = "native"
-    files: tuple[str, ...] = ()
+    source: str = field(default="native", name="source_format")
+    files: tuple[str, ...] = field(default=(), name="source_files")
     title: str | None = None
     result: str | None = None
     labels: dict[str, str] = {}
@@ -221,10 +224,10 @@ class Run(Record, frozen=True):
     calls: tuple[Call, ...] = ()
     analyses: tuple[Analysis, ...] = ()
     score: Score | None = None
-    story: Story | None = None
-    events: tuple[Event, ...] = ()
-    remarks: tuple[Remark, ...] = ()
-    aside: bool = False
+    story: Story | None = field(default=None, name="foreman_story")
+    events: tuple[Event, ...] = field(default=(), name="foreman_events")
+    remarks: tuple[Remark, ...] = field(default=(), name="reader_remarks")
+    aside: bool = field(default=False, name="is_aside")
 
     def __post_init__(self) -> None:
         _check_amounts(recorded_usd=self.recorded_usd)

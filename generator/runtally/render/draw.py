@@ -55,6 +55,5 @@ def svg(plot: Plot) -> Markup:
     spec = compiled | {"height": plot.height * UNIT, "marks": marks, "data": data}
     drawn = vl_convert.vega_to_svg(spec, allowed_base_urls=[])
     groups = "".join(f'<g class="{name}">{body}</g>' for name, body in _GROUP.findall(drawn))
-    return Markup(
-        f'<svg viewBox="0 0 {WIDTH} {plot.height * UNIT:g}" preserveAspectRatio="none" aria-hidden="true">{groups}</svg>'
-    )
+    box = f"0 0 {WIDTH} {plot.height * UNIT:g}"
+    return Markup(f'<svg viewBox="{box}" preserveAspectRatio="none" aria-hidden="true">{groups}</svg>')

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from runtally.pricing.charge import ZERO, Item, Tariff
+from runtally.records import Usage
 from runtally.views.tally import PricedRun, Row
 from runtally.views.totals import add_up
 
@@ -69,12 +70,14 @@ def money_by_use(rows: Iterable[Row]) -> dict[str, Decimal]:
     for row in rows:
         usd, listed = row.charge.usd, row.charge.list_usd
         if usd and listed:
-            for line in row.charge.lines:
-                uses[FEES if line.is_fee else _USES[line.bucket]] += (
-                    line.usd if usd == listed else line.usd * usd / listed
-                )
+            for item in row.charge.items:
+                alike.setdefault((item.tariff, usd / listed), []).append(item)
         elif usd:
             uses[NOT_ITEMISED] += usd
+    for (tariff, scale), items in alike.items():
+        fees = tuple(fee for item in items for fee in item.fees)
+        for line in Item(Usage.sum(item.usage for item in items), tariff, fees=fees).lines:
+            uses[FEES if line.is_fee else _USES[line.bucket]] += line.usd * scale
     return {use: usd for use, usd in uses.items() if usd}
 
 
