@@ -3,7 +3,7 @@ SITE ?= site
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint format prices schemas bench pin
+.PHONY: demo test lint format prices docs bench pin
 
 demo: $(READY) ## Build site/ from examples/
 	rm -rf $(SITE)
@@ -29,7 +29,7 @@ format: $(READY)
 prices: $(READY) ## Rebuild prices/prices.json
 	$(BIN)/python prices/refresh.py
 
-schemas: $(READY) ## Rebuild the JSON Schemas and the command reference in docs/
+docs: $(READY) ## Rebuild the JSON Schemas and the command reference in docs/
 	$(BIN)/python docs/generate.py
 
 bench: $(READY)

@@ -17,8 +17,8 @@ from statistics import median
 from typing import NamedTuple
 
 import genai_prices
-import history
 
+import history
 from runtally.pricing import Engine
 from runtally.pricing.files import bundled
 from runtally.records import Call, Usage

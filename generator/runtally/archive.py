@@ -79,12 +79,23 @@ def is_report(path: Path) -> bool:
 
 
 def reports_at(path: Path) -> list[Path]:
-    """The reports that a path names: itself, or a site's index, which holds every run, or else the site's pages."""
+    """The reports that a path names: itself, or a site's index, which holds every run.
+
+    If the index is not as it was written, the site's pages stand in for it.
+    """
     if not os.path.isdir(path):  # noqa: PTH112 (never raises)
         return [path] if is_report(path) else []
-    if is_report(path / manifest.INDEX):
-        return [path / manifest.INDEX]
-    return [path / name for name, entry in manifest.read(path).items() if entry.run and is_report(path / name)]
+    files, index = manifest.read(path), path / manifest.INDEX
+    pages = [path / name for name, entry in files.items() if entry.run]
+    if not is_report(index):
+        return list(filter(is_report, pages))
+    if manifest.INDEX not in files or files[manifest.INDEX].sha256 == manifest.file_hash(index.read_bytes()):
+        return [index]
+    try:
+        read(index)
+    except RuntallyError:
+        return list(filter(is_report, pages))
+    return [index, *filter(is_report, pages)]
 
 
 def read(path: Path) -> Archive:

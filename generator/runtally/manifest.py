@@ -1,5 +1,6 @@
 """The list of files that runtally wrote into a site folder. It touches no others."""
 
+import hashlib
 import re
 from pathlib import Path
 
@@ -39,6 +40,10 @@ def read(folder: Path) -> dict[str, Entry]:
 
 def encode(files: dict[str, Entry]) -> bytes:
     return msgspec.json.format(msgspec.json.encode(Manifest(1, dict(sorted(files.items())))), indent=1) + b"\n"
+
+
+def file_hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def price_files(count: int) -> list[str]:

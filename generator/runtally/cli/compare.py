@@ -14,7 +14,7 @@ from runtally.cli import options
 from runtally.cli.console import finish, show_notices
 from runtally.cli.request import Request, doubts, nothing_in, refuse_to_overwrite
 from runtally.readers import Records
-from runtally.records.text import label, prose
+from runtally.records.text import label, prose, without_folders
 from runtally.views.comparison import Comparison, Side
 from runtally.views.selection import Selection
 
@@ -66,7 +66,7 @@ def compare(
         refuse_to_overwrite(output, request.notes, *paths)
         write_comparison(view, chosen, output)
     if as_json:
-        sys.stdout.write(data.to_json(data.comparison(view) | data.provenance(request.book, notices)))
+        sys.stdout.write(data.to_json(data.comparison(view) | data.prices(request.book) | data.notices(notices)))
     else:
         click.echo(prose("".join(headline.change(view))))
         if not output:
@@ -91,8 +91,12 @@ def write_comparison(view: Comparison, chosen: Options, output: Path) -> None:
 
 
 def _names(paths: tuple[Path, ...]) -> list[str]:
-    """Each side by its last part, since the folders above it may be private."""
-    return [label(path.name) if path.name not in ("", "..") else "this folder" for path in paths]
+    """Each side by its last part, or two if that is the same, since the folders above it may be private."""
+    folders = [without_folders(str(path.absolute().parent)).lstrip("/") for path in paths]
+    names = [without_folders(str(path.resolve())).lstrip("/") for path in paths]
+    return [
+        label(f"{folder}/{name}" if len(set(names)) == 1 else name) for folder, name in zip(folders, names, strict=True)
+    ]
 
 
 def _split(request: Request, paths: tuple[Path, ...], when: str) -> list[tuple[str, list[Path], Records]]:

@@ -57,7 +57,7 @@ def show(model: str, at: str | None, prices: tuple[Path, ...], as_json: bool) ->
             "source": card.source,
             "discount": book.discount(match.key),
         }
-        sys.stdout.write(data.to_json(shown | {"periods": periods, "prices": data.provenance(book, ())["prices"]}))
+        sys.stdout.write(data.to_json(shown | {"periods": periods} | data.prices(book)))
         return
     from runtally.render import price_tables, terminal
 

@@ -36,14 +36,14 @@ def stats(paths: tuple[Path, ...], by: str | None, view: str | None, as_json: bo
     chosen = request.options(records)
     tally = request.tally(records, chosen)
     totals, found = total(tally.runs), notices(tally)
-    if view in ("stories", "tokens", "judge"):
-        # These views have no list prices in them, and say for themselves what is unknown.
+    if not (is_priced := view in (None, "cache")):
+        # The other views have no list prices in them, and say for themselves what is unknown.
         found = [notice for notice in found if notice.code in ("skipped-input", "duplicate-id")]
     if not as_json:
         _show(tally, totals, by, view, request.selection.since, chosen.as_of)
     else:
         figures = _figures(tally, totals, by, view, request.selection.since, chosen.as_of)
-        sys.stdout.write(data.to_json(figures | data.provenance(tally.book, found)))
+        sys.stdout.write(data.to_json(figures | (data.prices(tally.book) if is_priced else {}) | data.notices(found)))
     show_notices(found)
     if by and by not in KEYS and tally.rows and all(row_value(by)(row) == UNKNOWN for row in tally.rows):
         say(f'No run or call has a label "{by}". The other keys are {", ".join(KEYS)}.')

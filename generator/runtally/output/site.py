@@ -1,6 +1,5 @@
 """Writes a site: an overview, a page for each run, the price files and the call table."""
 
-import hashlib
 import shlex
 import signal
 import threading
@@ -15,7 +14,7 @@ import msgspec
 from runtally import archive, manifest, parallel, units
 from runtally.archive import Archive, Options
 from runtally.errors import RuntallyError
-from runtally.manifest import Entry
+from runtally.manifest import Entry, file_hash
 from runtally.output.files import staging
 from runtally.render import data, report
 from runtally.views.tally import Tally
@@ -33,10 +32,6 @@ class Planned(NamedTuple):
     made_from: str
     run: str | None = None
     calls: int = 0
-
-
-def file_hash(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
 
 
 def plan(tally: Tally, options: Options) -> dict[str, Planned]:
@@ -82,7 +77,10 @@ def write(
         on_disk = {name: file_hash((folder / name).read_bytes()) for name in old if (folder / name).is_file()}
         ours = {name for name in old | new if _is_ours(folder / name, old.get(name), on_disk.get(name))}
         if foreign := _foreign(folder, new, ours):
-            raise RuntallyError(f"{folder / foreign[0]} was not written by runtally. Move it, or choose another folder")
+            raise RuntallyError(
+                f"{folder / foreign[0]} was not written by runtally for this site, or has been edited. "
+                "Nothing was changed: move it, or choose another folder"
+            )
         entries = {
             n: old[n]
             for n in new

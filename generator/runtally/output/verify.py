@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 from runtally import archive, manifest
 from runtally.archive import Archive
 from runtally.errors import RuntallyError
-from runtally.output import site
 from runtally.records.text import clip, label
 from runtally.render import data, report
 
@@ -29,10 +28,10 @@ class Verdict(NamedTuple):
 
 
 def verify(path: Path) -> Verdict:
-    reports = archive.reports_at(path)
-    if not reports:
-        raise RuntallyError(f"{path}: {'not a runtally report or site' if path.exists() else 'no such file or folder'}")
-    verdict = _verify_file(reports[0])
+    file = path / manifest.INDEX if path.is_dir() else path
+    if not archive.is_report(file):
+        raise RuntallyError(f"{file}: {'not a runtally report' if file.exists() else 'no such file'}")
+    verdict = _verify_file(file)
     if path.is_dir():
         verdict.differences.extend(_site_differences(path, verdict.archive))
     return verdict
@@ -112,5 +111,7 @@ def _site_differences(folder: Path, index: Archive) -> Iterator[str]:
         if name == manifest.CALLS and index.made_by == report.renderer():
             if text != data.calls(tally):
                 yield f"{name}: it is not the table that the records give"
-        elif name in entries and entries[name].sha256 != site.file_hash((folder / name).read_bytes() if text else b""):
+        elif name in entries and entries[name].sha256 != manifest.file_hash(
+            (folder / name).read_bytes() if text else b""
+        ):
             yield f"{name}: missing, or edited since it was built"

@@ -1,6 +1,5 @@
 """Opens price lists, overlays, and the prices that a report or a site was built with."""
 
-import hashlib
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -22,7 +21,7 @@ SIZE_LIMIT = 32 * MIB
 
 def _stamp(prices: PriceList, name: str, data: bytes) -> Stamp:
     # A whole list is known by its revision and hash, so that a copy under another name gives the same report.
-    return Stamp("prices.json" if prices.complete else label(name), hashlib.sha256(data).hexdigest(), prices.revision)
+    return Stamp("prices.json" if prices.complete else label(name), manifest.file_hash(data), prices.revision)
 
 
 @cache
@@ -60,7 +59,7 @@ def _from_report(path: Path, report: archive.Archive) -> PriceBook:
     if path.is_dir():
         files = [path / name for name in manifest.price_files(len(report.stamps))]
         data = tuple(file.read_bytes() for file in files if file.is_file())
-        if [hashlib.sha256(each).hexdigest() for each in data] == [stamp.sha256 for stamp in report.stamps]:
+        if list(map(manifest.file_hash, data)) == [stamp.sha256 for stamp in report.stamps]:
             return PriceBook(open_prices(files).prices, report.stamps, data)
     return PriceBook(report.prices, report.stamps)
 

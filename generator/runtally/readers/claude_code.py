@@ -1,6 +1,5 @@
 """Claude Code transcripts. A response is written as several lines, which make one call."""
 
-import re
 from collections import deque
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -14,7 +13,7 @@ from runtally.readers.fields import controls, instant, scalar, seconds_between, 
 from runtally.readers.source import Json, Source, parse
 from runtally.readers.usage import AnthropicUsage, anthropic
 from runtally.records import Call, Flag
-from runtally.records.text import label, model_id, optional_label
+from runtally.records.text import label, model_id, optional_label, without_folders
 
 # Text runs to about four characters a token, so a count this far below it was logged before the response ended.
 _CHARACTERS_PER_TOKEN = 20
@@ -22,7 +21,6 @@ _CHARACTERS_PER_TOKEN = 20
 _RECENT_BLOCKS = 3
 MAIN_AGENT = "main"
 _NOT_A_PROMPT = ("[Request interrupted", "<local-command-std", "<bash-std")
-_HOME = re.compile(r"(?:.*/)?(?:home|users)/[^/]+|/root|/var/root|~", re.IGNORECASE)
 
 
 class Prompt(Struct, frozen=True, order=True):
@@ -100,7 +98,7 @@ class _Scan:
             session = optional_label(line.session_id) or self.source.name
             found = self.transcripts[line.session_id] = Transcript(session, self.source.name, _time(line.timestamp))
         if found.project is None and (cwd := scalar(parse(bytes(line.cwd)))):
-            found.project = _project(cwd)
+            found.project = without_folders(cwd).rpartition("/")[2] or "(root)"
         return found
 
     def _parent_time(self, parent: str | None, index: int) -> str | None:
@@ -211,12 +209,6 @@ def _time(timestamp: str | None) -> datetime | None:
         return moment if moment.tzinfo is UTC and 1970 <= moment.year < 3000 else instant(timestamp, "timestamp")
     except ValueError:
         return None
-
-
-def _project(cwd: str) -> str:
-    """The folder's name, unless that is a person's."""
-    path = cwd.replace("\\", "/").rstrip("/")
-    return "(home)" if _HOME.fullmatch(path) else label(path.rpartition("/")[2]) or "(root)"
 
 
 @lru_cache(maxsize=1024)

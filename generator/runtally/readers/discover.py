@@ -3,13 +3,14 @@
 import os
 import re
 import stat
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from runtally.errors import RuntallyError
 from runtally.readers.source import ReadOptions, Source, cause
 from runtally.records import Skipped
-from runtally.records.text import label
+from runtally.records.text import label, without_folders
 
 # A home folder's name is a person's, and Claude Code names folders after absolute paths.
 _PRIVATE_FOLDERS = re.compile(r"^(?:.*/)?(?:(?:home|Users)/[^/]+|(?:-|[A-Za-z]--)[^/]*)/")
@@ -26,20 +27,30 @@ class Finder:
         self.skipped: list[Skipped] = []
 
     def find(self, paths: Iterable[Path]) -> list[Source]:
-        found: list[Source] = []
         # Files first: one that is named must be usable, even if a folder holds it too.
-        for path in sorted(paths, key=lambda path: (os.path.isdir(path), os.fspath(path))):  # noqa: PTH112 (never raises)
-            try:
-                status = path.stat()
-                if stat.S_ISDIR(status.st_mode):
-                    found += self._walk(path, "", status)
-                elif not stat.S_ISREG(status.st_mode):
-                    raise RuntallyError(f"{path}: not a regular file; save it to one first")
-                elif self._is_new(path, status):
-                    found.append(Source(path, label(path.name), status.st_size, True, self.options))
-            except OSError as error:
-                raise RuntallyError(f"{path}: {cause(error)}") from None
-        return found
+        ordered = sorted(paths, key=lambda path: (os.path.isdir(path), os.fspath(path)))  # noqa: PTH112 (never raises)
+        found = {path: self._below(path) for path in ordered}
+        names = Counter(source.name for sources in found.values() for source in sources if could_be_a_log(source.path))
+        for path, sources in found.items():
+            # Where two paths hold files of one name, the folder's own name tells them apart.
+            if any(names[source.name] > 1 for source in sources) and len(found) > 1:
+                folder = without_folders(str((path.parent if sources[0].named else path).resolve())).lstrip("/")
+                for source in sources:
+                    source.name = label(_PRIVATE_FOLDERS.sub("", f"{folder}/{source.name}"))
+        return [source for sources in found.values() for source in sources]
+
+    def _below(self, path: Path) -> list[Source]:
+        try:
+            status = path.stat()
+            if stat.S_ISDIR(status.st_mode):
+                return list(self._walk(path, "", status))
+        except OSError as error:
+            raise RuntallyError(f"{path}: {cause(error)}") from None
+        if not stat.S_ISREG(status.st_mode):
+            raise RuntallyError(f"{path}: not a regular file; save it to one first")
+        return (
+            [Source(path, label(path.name), status.st_size, True, self.options)] if self._is_new(path, status) else []
+        )
 
     def _is_new(self, path: Path, status: os.stat_result) -> bool:
         # Some network drives give every file the inode number zero.

@@ -13,7 +13,7 @@ from runtally.readers.fields import controls, count, dig, instant, money, object
 from runtally.readers.source import MIB, VALUE_LIMIT, Json, Source, TooLarge, Unusable, parse, too_large
 from runtally.readers.usage import reconcile, reconcile_relayed
 from runtally.records import Analysis, Call, Remark, Run, Score, Usage
-from runtally.records.text import keyword, label, model_id
+from runtally.records.text import keyword, label, model_id, without_folders
 
 UNPACKED_LIMIT = 32 * 1024 * MIB
 _HEADERS = ("header.json", "_journal/start.json")
@@ -27,6 +27,7 @@ class _Output(msgspec.Struct):
     model: Any = None
     usage: Any = None
     time: Any = None
+    error: Any = None
 
 
 class _Event(msgspec.Struct):
@@ -146,7 +147,7 @@ def _run(source: Source, log: Json, samples: Iterable[_Sample]) -> Run:
                 counted[str(event.model)] = Usage.sum([counted.get(str(event.model), _NOTHING), usage])
     expected = count(log, "results.total_samples")
     sums, remarks = _check_totals(log, counted, cache_apart, samples_missing=not found or found < (expected or 0))
-    status, task, model = text(log, "status"), text(log, "eval.task"), text(log, "eval.model")
+    status, task, model = text(log, "status"), without_folders(text(log, "eval.task") or ""), text(log, "eval.model")
     if status in (None, "started"):
         remarks += (Remark("unfinished-run"),)
     provider, name = _split_model(model)
@@ -243,7 +244,7 @@ def _call(event: _Event, spans: Spans, sample: _Sample, cache_apart: bool) -> Ca
         labels={"sample": sample_id},
         started_at=started,
         duration_s=duration,
-        status="failed" if event.error else "ok",
+        status="failed" if event.error or output.error or (event.pending and not call.usage) else "ok",
         service_tier="batch" if dig(event.config, "batch") else None,
         replay=event.cache == "read",
     )

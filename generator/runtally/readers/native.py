@@ -13,13 +13,17 @@ from runtally.readers.source import Json, Source, Unusable, cause
 from runtally.readers.usage import read_usage, special
 from runtally.records import FORMAT_VERSION, Analysis, Call, Remark, Run, Score
 from runtally.records.merge import Lines
-from runtally.records.text import is_absolute_path, keyword, label, model_id, prose
+from runtally.records.text import keyword, label, model_id, prose, without_folders
 
 _CALL_FACTS = {"usage", "response", "duration_s", "started_at", "ended_at", "round", "phase", "run"}
 # Fields of a call that need no more than their type checked.
 _PLAIN_FIELDS: tuple[str, ...] = ("duration_s", "idle_s", "billed_usd", "recorded_usd", "sum_of", "replay")
 _PLAIN_FIELDS += ("billed_parts", "tool_uses", "reader_flags")
-_STATUSES = {"success": "ok", "succeeded": "ok", "completed": "ok", "error": "failed", "timeout": "failed"}
+_STATUSES = {
+    "ok": re.compile(r"ok|success|succeeded|complete|2\d\d$"),
+    "failed": re.compile(r"fail|error|timeout|cancel|[45]\d\d$"),
+    "invalid": re.compile("invalid"),
+}
 # Scripts often log all of a request's arguments as its settings.
 _PRIVATE_SETTING = re.compile(
     r"(^|[_.-])(system|prompt|instructions?|messages?|input|contents?|text|user|tools|headers?|url|metadata)(\.|$)"
@@ -58,7 +62,7 @@ def read(source: Source) -> list[Run]:
     def read_item(item: Json) -> None:
         if _is_record(item) and not item.keys() & {"usage", "response"}:
             run = _run(item, zone)
-            records.append(replace(run, files=run.files or (source.name,)))
+            records.append(replace(run, files=tuple(map(without_folders, run.files)) or (source.name,)))
         elif recognises(item) or item.keys() & _CALL_FACTS:
             call = _call(item, zone)
             kinds.add("responses" if _is_response(item) else "native")
@@ -135,7 +139,7 @@ def _call(item: Json, zone: tzinfo | None) -> Call:
         said = replace(said, **_filled(read_usage(usage)))
     stated = _tidy({name: item[name] for name in _PLAIN_FIELDS if name in item})
     if status := keyword(_text(item, "status")):
-        stated["status"] = _STATUSES.get(status, status)
+        stated["status"] = _status(status)
     number, phase = _phase(item)
     own_call = replace(
         typed(stated, Call),
@@ -161,6 +165,14 @@ _BLANK = asdict(Call())
 
 def _filled(call: Call) -> Json:
     return {name: value for name, value in asdict(call).items() if value != _BLANK[name]}
+
+
+def _status(given: str) -> str:
+    for status, words in _STATUSES.items():
+        if words.match(given):
+            return status
+    # The value is not repeated: it may be an error's text.
+    raise Unusable("`status` is not ok, failed or invalid")
 
 
 def _timed(call: Call, item: Json, zone: tzinfo | None) -> Call:
@@ -232,13 +244,13 @@ def _labels(item: Json, name: str) -> dict[str, str]:
         if isinstance(value, dict):
             flat |= {label(f"{key}.{inner}"): found for inner, found in _labels(given, key).items()}
         elif (found := scalar(value)) and label(key):
-            flat[label(key)] = found
+            flat[label(key)] = without_folders(found)
     return flat
 
 
 def _settings(item: Json) -> dict[str, str]:
     settings = _labels(item, "settings").items()
-    return {key: value for key, value in settings if not _PRIVATE_SETTING.search(key) and not is_absolute_path(value)}
+    return {key: value for key, value in settings if not _PRIVATE_SETTING.search(key)}
 
 
 def _tidy(value: Any) -> Any:

@@ -57,7 +57,7 @@ def _call(raw: RawSpan) -> Call | None:
     is_sum = ".do" not in operation if operation else kind in names.SUM_KINDS
     counts = [count(attributes, *choices) for choices in names.COUNTS]
     has_usage = counts[0] is not None and any(counts)
-    is_request = not is_sum and kind not in names.TOOL_KINDS and (kind in names.CALL_KINDS or model is not None)
+    is_request = not is_sum and (kind in names.CALL_KINDS or (kind is None and model is not None))
     if not has_usage and not is_request:
         return None
     usage: Usage | None = None

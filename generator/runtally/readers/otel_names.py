@@ -58,7 +58,6 @@ VERCEL_OPERATION = "ai.operationId"
 CALL_KINDS = {"chat", "completion", "text_completion", "generate_content", "embeddings", "embedding", "llm"}
 CALL_KINDS |= {"image", "image_generation"}
 SUM_KINDS = {"invoke_agent", "create_agent", "invoke_workflow", "agent", "chain", "workflow", "task"}
-TOOL_KINDS = {"execute_tool", "tool", "retriever"}
 
 # Providers that serve only their own models, and the model ids that are known to be someone's own.
 CLOSED_PROVIDERS = {

@@ -88,6 +88,15 @@ def _borrowed_buffer() -> Iterator[memoryview]:
         _spare_buffers.append(buffer)
 
 
+def _rest_of_line(stream: BufferedIOBase) -> bytes:
+    pieces = [stream.readline(MIB)]
+    while len(pieces[-1]) == MIB and pieces[-1][-1] != _NEWLINE:
+        if len(pieces) * MIB >= VALUE_LIMIT:
+            raise too_large("a line")
+        pieces.append(stream.readline(MIB))
+    return b"".join(pieces)
+
+
 def _is_object(line: bytes) -> bool:
     try:
         return isinstance(parse(line), dict)
@@ -126,10 +135,15 @@ class Source:
     @contextmanager
     def _open(self) -> Iterator[BufferedIOBase]:
         with BufferedReader(FileIO(self.path), _HEAD) as file:
-            stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+            stream = gzip.GzipFile(fileobj=file) if self._is_packed else file
             if stream.peek(3)[:3] == codecs.BOM_UTF8:
                 stream.read(3)
             yield stream
+
+    @cached_property
+    def _is_packed(self) -> bool:
+        with FileIO(self.path) as file:
+            return file.read(2) == b"\x1f\x8b"
 
     @cached_property
     def head(self) -> bytes:
@@ -141,29 +155,32 @@ class Source:
 
         A block is valid only until the next is read.
         """
+        left = self._unpacked_size
         with self._open() as stream, _borrowed_buffer() as buffer:
-            packed = isinstance(stream, gzip.GzipFile)
-            left = max(VALUE_LIMIT, UNPACK_RATIO * self.size) if packed else self.size
             while left > 0 and (filled := stream.readinto(buffer[: min(size, left)])):
-                rest = b"" if buffer[filled - 1] == _NEWLINE else stream.readline(VALUE_LIMIT)
-                if len(rest) == VALUE_LIMIT:
-                    raise too_large("a line")
+                rest = b"" if buffer[filled - 1] == _NEWLINE else _rest_of_line(stream)
                 end = filled + len(rest)
                 left -= end
                 if end <= len(buffer):
                     buffer[filled:end] = rest
                 yield buffer[:end] if end <= len(buffer) else b"".join((buffer[:filled], rest))
-            if packed and left <= 0:
+
+    @cached_property
+    def _unpacked_size(self) -> int:
+        """A packed file is measured before it is read, so that one past the limit is refused at once."""
+        if not self._is_packed:
+            return self.size
+        limit = max(VALUE_LIMIT, UNPACK_RATIO * self.size)
+        with self._open() as stream:
+            if (size := stream.seek(limit + 1)) > limit:
                 raise TooLarge(f"unpacks to over the limit of {UNPACK_RATIO} times its size")
+        return size
 
     def whole(self) -> bytes:
-        if self.size > VALUE_LIMIT:
+        if self._unpacked_size > VALUE_LIMIT:
             raise too_large("the file")
         with self._open() as stream:
-            data = stream.read(VALUE_LIMIT + 1) if isinstance(stream, gzip.GzipFile) else stream.read()
-        if len(data) > VALUE_LIMIT:
-            raise too_large("the unpacked file")
-        return data
+            return stream.read()
 
     def lines(self, size: int = _BLOCK) -> Iterator[tuple[int, bytes]]:
         """Each line that is not blank, with its number."""

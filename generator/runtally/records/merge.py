@@ -55,7 +55,12 @@ def merge(logged: Iterable[Run], reports: Sequence[Sequence[Run]] = ()) -> list[
         _tell_apart(rivals, by_id.keys())
     # A call stays with the run that a report already credits it to.
     ordered = sorted((m for rivals in by_id.values() for m in rivals), key=lambda m: (not m.reports, order(m.run)))
-    return sorted(_credit_once(merged.run for merged in ordered), key=order)
+    # A score that once stood alone may since have met its run.
+    scored = [
+        (merged.run.given_id, merged.run.score) for merged in ordered if merged.run.score and not merged.run.aside
+    ]
+    kept = (m.run for m in ordered if not (m.run.aside and (m.run.given_id, m.run.score) in scored))
+    return sorted(_credit_once(kept), key=order)
 
 
 def order(run: Run) -> tuple[float, str]:
@@ -91,7 +96,7 @@ def _agree(a: Call, b: Call) -> bool:
 
 def _is_copy(a: Run, b: Run) -> bool:
     """Whether two records with one id are the same record, or the same run at two moments."""
-    if a.aside or replace(a, id=b.id, shared_id=b.shared_id, files=b.files) == b:
+    if (a.aside and a.score == b.score) or replace(a, id=b.id, shared_id=b.shared_id, files=b.files) == b:
         return True
     theirs = {call.id: call for call in b.all_calls() if call.id}
     shared = [_agree(call, theirs[call.id]) for call in a.all_calls() if call.id in theirs]

@@ -9,7 +9,9 @@ LABEL_LIMIT = 500
 # Colour codes, control characters other than white space, and the marks that reorder the text around them.
 _UNPRINTABLE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufeff]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
-_ABSOLUTE_PATH = re.compile(r"[/\\~]|[A-Za-z]:[/\\]")
+# An API's route, such as /v1/messages, is no file.
+_ABSOLUTE_PATH = re.compile(r"/(?!v\d|api/)[^/]+/|/root$|~[/\\]|\\\\|[A-Za-z]:[/\\]")
+_HOME = re.compile(r"(?:.*/)?(?:home|users)/[^/]+|/root|/var/root|~", re.IGNORECASE)
 
 
 def prose(text: str) -> str:
@@ -32,15 +34,18 @@ def keyword(text: str | None) -> str | None:
     return label(text).lower() or None if text else None
 
 
-def is_absolute_path(text: str) -> bool:
-    return _ABSOLUTE_PATH.match(text) is not None
+def without_folders(text: str) -> str:
+    """Of an absolute path, only the last part: its folders are private. Other text is left as it is."""
+    if not _ABSOLUTE_PATH.match(text):
+        return text
+    path = text.replace("\\", "/").rstrip("/")
+    return "(home)" if _HOME.fullmatch(path) else path.rpartition("/")[2] or "(root)"
 
 
 @lru_cache(maxsize=1024)
 def model_id(text: str | None) -> str | None:
-    """A model id in lower case. Local servers name a model by its file, whose folders are private."""
-    name = keyword(text)
-    return re.split(r"[/\\]", name.rstrip("/\\"))[-1] or None if name and is_absolute_path(name) else name
+    """A model id in lower case. Local servers name a model by its file."""
+    return without_folders(name) if (name := keyword(text)) else None
 
 
 def clip(text: str, limit: int) -> str:

@@ -47,10 +47,15 @@ def to_json(value: dict[str, Any]) -> str:
     return msgspec.json.format(msgspec.json.encode(plain(fields(value)))).decode() + "\n"
 
 
-def provenance(book: PriceBook, notices: Iterable[Notice]) -> dict[str, Any]:
+def prices(book: PriceBook) -> dict[str, Any]:
     whole, *overlays = book.stamps
-    prices = {"revision": whole.revision, "sha256": whole.sha256} | ({"overlays": overlays} if overlays else {})
-    return {"prices": prices, "notices": [{"code": notice.code, "message": notice.message} for notice in notices]}
+    return {
+        "prices": {"revision": whole.revision, "sha256": whole.sha256} | ({"overlays": overlays} if overlays else {})
+    }
+
+
+def notices(found: Iterable[Notice]) -> dict[str, Any]:
+    return {"notices": [{"code": notice.code, "message": notice.message} for notice in found]}
 
 
 def comparison(view: Comparison) -> dict[str, Any]:

@@ -146,14 +146,14 @@ def _stored(found: Iterable[Notice]) -> tuple[tuple[str, str], ...]:
 
 
 def _run_articles(whole: Tally, room: int) -> tuple[dict[str, Markup], int]:
-    """As many runs as fit, the costliest first, and how many of them had to be brief."""
+    """The runs that fit, and how many had to be brief. The costliest are whole while room remains for the rest."""
     from runtally.render import html
     from runtally.render.run_page import RunPage
 
     shown, briefs = {}, 0
     runs = sorted(whole.runs, key=lambda priced: -sum(row.usd or 0 for row in priced.rows))
     for index, priced in enumerate(runs):
-        reserved = min(_BRIEF_RUN * (len(runs) - index - 1), room * 2 // 3)
+        reserved = _BRIEF_RUN * (len(runs) - index - 1)
         for brief, fits in ((False, room - reserved), (True, room)):
             # A call takes over a kilobyte, so a run that cannot fit is not worth rendering.
             if fits < (_BRIEF_RUN if brief else _BRIEF_RUN + 1000 * min(len(priced.rows), 1000)):

@@ -1,0 +1,75 @@
+"""Writes the JSON Schemas and the command reference from the code. Run it with `make docs`."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from runtally.cli import runtally
+from runtally.pricing import PriceList
+from runtally.records import Run
+
+FOLDER = Path(__file__).parent
+_DECIMAL = {"type": "string", "format": "decimal"}
+_AMOUNT = {
+    "anyOf": [{"type": "number", "minimum": 0}, {"type": "string", "pattern": r"^[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?$"}]
+}
+_TIME = {"type": ["string", "number", "null"], "description": "ISO 8601, or epoch seconds"}
+
+
+def _schema(kind: type) -> dict[str, Any]:
+    """The type's own schema, with an amount allowed as a number as well as a string."""
+
+    def widened(item: Any) -> Any:
+        if isinstance(item, dict):
+            return _AMOUNT if item == _DECIMAL else {key: widened(value) for key, value in item.items()}
+        return [widened(each) for each in item] if isinstance(item, list) else item
+
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **widened(msgspec.json.schema(kind))}
+
+
+def price_schema() -> dict[str, Any]:
+    schema = _schema(PriceList)
+    schema["$defs"]["PriceList"]["properties"]["$schema"] = {"type": "string"}
+    return schema
+
+
+def record_schema() -> dict[str, Any]:
+    """The types describe a record as it is exported. One that is read may say some things in other ways."""
+    schema = _schema(Run)
+    run, call, analysis = (schema["$defs"][name]["properties"] for name in ("Run", "Call", "Analysis"))
+    run |= {"created_at": _TIME, "ended_at": _TIME, "score": {"anyOf": [{"type": "number"}, run["score"]]}}
+    analysis["created_at"] = _TIME
+    call |= {
+        "started_at": _TIME,
+        "ended_at": _TIME,
+        "usage": {"anyOf": [call["usage"], {"type": "object", "not": {"required": ["input_tokens", "output_tokens"]}}]},
+        "response": {"type": "object", "description": "A provider's whole response body"},
+        "settings": {"type": "object"},
+    }
+    return schema
+
+
+def _commands(command: click.Command, parent: click.Context | None, name: str) -> Iterator[str]:
+    context = click.Context(command, parent, name, terminal_width=100, max_content_width=100)
+    if not isinstance(command, click.Group):
+        yield f"## {context.command_path}\n\n```text\n{command.get_help(context)}\n```\n"
+    for inner_name, inner in getattr(command, "commands", {}).items():
+        yield from _commands(inner, context, inner_name)
+
+
+def files() -> dict[str, str]:
+    reference = "\n".join(_commands(runtally, None, "runtally"))
+    return {
+        "prices.schema.json": json.dumps(price_schema(), indent=1) + "\n",
+        "record.schema.json": json.dumps(record_schema(), indent=1) + "\n",
+        "commands.md": f"# Commands\n\nGenerated from `--help`. [Using runtally](usage.md) explains them.\n\n{reference}",
+    }
+
+
+if __name__ == "__main__":
+    for file_name, text in files().items():
+        (FOLDER / file_name).write_bytes(text.encode())
