@@ -66,7 +66,7 @@ def files() -> dict[str, str]:
     return {
         "prices.schema.json": json.dumps(price_schema(), indent=1) + "\n",
         "record.schema.json": json.dumps(record_schema(), indent=1) + "\n",
-        "commands.md": f"# Commands\n\nGenerated from `--help`. [Using runtally](usage.md) explains them.\n\n{reference}",
+        "commands.md": f"# Commands\n\nGenerated from `--help`. See also [usage](usage.md).\n\n{reference}",
     }
 
 
