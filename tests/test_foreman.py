@@ -1,0 +1,155 @@
+from decimal import Decimal
+
+import pytest
+
+from samples import agent, at, save, story, text_of
+
+
+def hints(stats):
+    return [hint["kind"] for hint in stats(".foreman", "--view", "tokens")["hints"]]
+
+
+def test_the_story_report(stats):
+    story(
+        "A",
+        1,
+        result="crashed",
+        costUsd=None,
+        minutes=60,
+        watchdog={"why": "ceiling", "redoneTokens": 900, "redoneMinutes": 7},
+    )
+    story("A", 0, rounds=2, firstTurnTokens=100, modelMismatches=[{"role": "tester", "set": "haiku", "ran": "opus"}])
+    story("B", 0, costUsd=0.5, firstTurnTokens=200)
+    checks = [{"ms": 90_000}, {"quick": True, "ms": 30_000}, {"reused": True}, {"reused": True, "waited": True}]
+    save(
+        ".foreman/check-runs.jsonl",
+        *({"story": "A", "full": True} | each for each in checks),
+        {"story": "A", "denied": True},
+        {"story": "A"},
+    )
+    actions = [
+        {"action": "add"},
+        {"action": "rollback"},
+        {"action": "rollback", "metrics": {"decision": "retire"}},
+        {"action": "update"},
+    ]
+    save(".foreman/learning.jsonl", *actions)
+    save(".foreman/learner.jsonl", {"at": at(0), "costUsd": 0.25})
+    found = stats(".foreman", "--view", "stories")
+    half = Decimal("0.5")
+    assert found["total"] == {
+        "sessions": 3,
+        "stories": 2,
+        "shipped": 2,
+        "costUsd": 2 + half,
+        "minutes": 120,
+        "firstTurnTokens": 150,
+        "unpriced": 1,
+    }
+    assert [(day["day"], day["sessions"]) for day in found["days"]] == [("2026-09-20", 1), ("2026-09-21", 2)]
+    assert found["watchdog"] == {"stories": 1, "sessions": 1, "ceiling": 1, "redoneTokens": 900, "redoneMinutes": 7}
+    assert found["learning"] == {
+        "calls": 1,
+        "costUsd": half / 2,
+        "added": 1,
+        "kept": 0,
+        "rolledBack": 1,
+        "retired": 1,
+        "undone": 0,
+    }
+    assert found["checks"] == [
+        {
+            "story": "A",
+            "fullRuns": 1,
+            "minutes": 1 + half,
+            "quickRuns": 1,
+            "quickMinutes": half,
+            "reused": 1,
+            "waited": 1,
+            "denied": 1,
+            "rounds": 3,
+        }
+    ]
+    assert [(each["story"], each["ran"]) for each in found["models"]] == [("A", "opus")]
+    total = stats(".foreman")["total"]
+    assert (total["runs"], total["total_usd"], total["known_usd"]) == (3, None, 2 + half)
+
+
+def test_a_session_goes_by_its_end(stats):
+    story("A", startedAt="2026-09-20T23:00:00Z")
+    assert list(stats(".foreman", "--since", "2026-09-21", "--by", "day")["groups"]) == ["2026-09-21"]
+
+
+def test_token_windows(stats, cli):
+    for name, days_ago, tokens in (("A", 0, 1), ("B", 6, 10), ("C", 7, 100), ("D", 13, 1000), ("E", 14, 10_000)):
+        story(name, days_ago, [agent(fresh=tokens)])
+    story("F", 2)
+    save(".foreman/state.json", {"totals": {"since": "2026-09-14T00:00:00Z"}})
+    found = stats(".foreman", "--view", "tokens")
+    (role,) = found["roles"]
+    assert [role[window]["total"] for window in ("today", "week", "run")] == [1, 11, 111]
+    assert role["spark"] == [1000, 0, 0, 0, 0, 0, 100, 10, 0, 0, 0, 0, 0, 1]
+    assert ([each["story"] for each in found["stories"]], found["unknown"]) == (["D", "C", "B", "A"], 1)
+    assert stats(".foreman", "--view", "tokens", "--as-of", "2026-09-15")["roles"][0]["today"]["total"] == 10
+    shown = cli("stats", ".foreman", "--view", "tokens")
+    assert "$" not in shown.out + shown.err
+
+
+@pytest.mark.parametrize(
+    ("fresh", "read", "raised"), [(500_001, 499_999, True), (500_000, 499_999, False), (500_000, 500_000, False)]
+)
+def test_low_cache_hint(stats, fresh, read, raised):
+    story("A", agents=[agent(fresh=fresh, read=read)])
+    assert hints(stats) == ["lowCache"] * raised
+
+
+@pytest.mark.parametrize(("now", "earlier_stories", "raised"), [(1501, 2, True), (1500, 2, False), (9000, 1, False)])
+def test_growth_hint(stats, now, earlier_stories, raised):
+    for number in range(2):
+        story(f"new{number}", 0, [agent(fresh=now)])
+    for number in range(earlier_stories):
+        story(f"old{number}", 7, [agent(fresh=1000)])
+    assert hints(stats) == ["growth"] * raised
+
+
+@pytest.mark.parametrize(("fixes", "stories", "raised"), [(1001, 2, True), (1000, 2, False), (9000, 1, False)])
+def test_fix_rounds_hint(stats, fixes, stories, raised):
+    for number in range(stories):
+        story(f"S{number}", agents=[agent(fresh=1000), agent(name="fix", fresh=fixes)])
+    assert hints(stats) == ["fixRounds"] * raised
+
+
+@pytest.mark.parametrize(
+    ("stories", "others", "finding", "raised"),
+    [
+        (5, 900, ("S0", "code"), True),
+        (4, 900, None, False),
+        (5, 901, None, False),
+        (5, 900, ("S0", "security"), False),
+        (5, 900, ("other", "security"), True),
+    ],
+)
+def test_quiet_reviewer_hint(stats, stories, others, finding, raised):
+    for number in range(stories):
+        story(f"S{number}", agents=[agent(fresh=others), agent("reviewer", "security", fresh=100)])
+    if finding:
+        save(".foreman/findings.jsonl", {"story": finding[0], "stage": finding[1]})
+    assert hints(stats) == ["quietReviewer"] * raised
+
+
+def test_insights_and_a_storys_page(cli):
+    story("A", 0, [agent()], minutes=20, stages={"build": 12, "architect": 4})
+    story("B", 1, minutes=40, rounds=2)
+    story("C", 6, result="blocked")
+    story("D", 7)
+    cli("build", ".foreman", "-o", "report.html")
+    text = text_of("report.html")
+    for words in (
+        "Stories shipped 2",
+        "Ship rate 67%",
+        "Typical time to ship 30m 00s 50% on the first try",
+        "Spend $6.00 $3.00 per shipped story",
+        "Design 4m 00s Build 12m 00s",
+        "Agents",
+    ):
+        assert words in text

@@ -1,0 +1,127 @@
+"""What every registered reader must do. One with no sample fails."""
+
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from runtally import archive
+from runtally.readers.registry import READERS
+from samples import HOSTILE, SECRET, WRITERS
+
+VIEWS = [
+    ("--by", "model"),
+    ("--by", "phase"),
+    ("--by", "day"),
+    *(("--view", v) for v in ("cache", "stories", "tokens", "judge")),
+]
+
+
+@pytest.fixture(params=READERS)
+def files(request):
+    WRITERS[request.param]()
+    return sorted(path for path in Path("logs").rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize("kind", READERS)
+def test_its_sample_is_read_as_its_format(kind, stats):
+    WRITERS[kind]()
+    found = stats("logs", "--by", "source", "--strict")
+    assert list(found["groups"]) == [kind]
+    assert found["total"]["total_usd"] > 0
+
+
+def test_nothing_private_leaves(files, cli):
+    cli("build", "logs", "-o", "site/")
+    cli("build", "logs", "-o", "summary.md")
+    written = [path.read_text("utf-8") for path in (*Path("site").rglob("*.*"), Path("summary.md"))]
+    everything = "".join(written) + cli("export", "logs").out + repr(archive.read(Path("site/index.html")))
+    assert SECRET not in everything.upper()
+    assert str(Path.cwd()) not in everything
+
+
+def test_export_loses_nothing(files, cli):
+    cli("export", "logs", "-o", "exported.json")
+    assert cli("export", "exported.json").out == Path("exported.json").read_text("utf-8")
+    for view in VIEWS:
+        assert cli("stats", "exported.json", *view, "--json").out == cli("stats", "logs", *view, "--json").out
+
+
+def test_a_report_gives_the_figures_of_its_logs(files, cli):
+    cli("build", "logs", "-o", "report.html")
+    for view in VIEWS:
+        expected = cli("stats", "logs", *view, "--json").out
+        assert cli("stats", "report.html", *view, "--json").out == expected
+        assert cli("stats", "report.html", "logs", *view, "--json").out == expected
+
+
+def test_a_cut_off_file_is_never_quietly_wrong(files, cli, stats):
+    whole = stats("logs")["total"]
+    for path in (path for path in files if path.suffix != ".yaml"):
+        content = path.read_bytes()
+        path.write_bytes(content[: len(content) * 3 // 4])
+        found = stats("logs")
+        assert "skipped-input" in found["notices"], path
+        assert found["total"]["calls"] <= whole["calls"]
+        named = cli("stats", path, code=None)
+        assert named.code == 0 or (named.code == 2 and path.name in named.err)
+        path.write_bytes(content)
+
+
+ODD = st.sampled_from(
+    [
+        None,
+        True,
+        -1,
+        0,
+        0.5,
+        1e30,
+        10**30,
+        "",
+        "x",
+        "-3",
+        "1e999",
+        "NaN",
+        HOSTILE,
+        "\ud83d",
+        [],
+        [1],
+        [{}],
+        {},
+        {"a": 1},
+    ]
+    + [
+        "0001-01-01T00:00:00Z",
+        "9999-12-31T23:59:59-12:00",
+        "2999-12-31T23:59:59Z",
+        float("inf"),
+        float("nan"),
+        999_999_999,
+    ]
+)
+
+
+def _places(value):
+    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield value, key
+        yield from _places(value[key])
+
+
+@settings(max_examples=60)
+@given(data=st.data())
+def test_damaged_records_give_a_result_or_a_clear_error(files, cli, data):
+    path = data.draw(st.sampled_from([path for path in files if path.suffix in (".json", ".jsonl")]))
+    original = path.read_text("utf-8")
+    items = [json.loads(text) for text in (original.splitlines() if path.suffix == ".jsonl" else [original])]
+    for owner, key in data.draw(st.lists(st.sampled_from(list(_places(items))), min_size=1, max_size=3)):
+        owner[key] = data.draw(ODD)
+    path.write_text("\n".join(map(json.dumps, items)) + "\n", "utf-8")
+    try:
+        for command in (("stats", path, "--by", "day"), ("build", "logs", "-o", "report.html")):
+            done = cli(*command, code=None)
+            assert done.code == 0 or (done.code == 2 and done.err.startswith("runtally: "))
+            assert "\x1b" not in done.out + done.err
+    finally:
+        path.write_text(original, "utf-8")
