@@ -29,14 +29,88 @@ CONTEXTS = {
     "priority": {"service_tier": "priority"},
 }
 
+
+def before(at, day):
+    return at.date().isoformat() < day
+
+
+def is_peak_hour(at):
+    return 1 <= at.hour < 4 or 6 <= at.hour < 10
+
+
+def is_standard(tier, ours):
+    return tier is None and ours is not None
+
+
 # Each disagreement: the cards, the cases that it may touch, and why we differ.
-DISAGREEMENTS = []
+DISAGREEMENTS = [
+    (
+        ["anthropic/claude-sonnet-4-0", "vertex/claude-4-sonnet"],
+        lambda at, size, tier, ours: is_standard(tier, ours) and size > 200_000,
+        "Sonnet 4 had the same long-context premium as Sonnet 4.5, on Vertex too.",
+    ),
+    (
+        ["bedrock/*anthropic.claude-sonnet-4-20250514-v1:0", "bedrock/*anthropic.claude-sonnet-4-5-20250929-v1:0"],
+        lambda at, size, tier, ours: is_standard(tier, ours) and size > 200_000,
+        "The catalogue lacks Bedrock's long-context premium, which was Anthropic's.",
+    ),
+    (
+        ["bedrock/*anthropic.claude-opus-4-6-v1:0", "bedrock/*anthropic.claude-sonnet-4-6-v1:0"],
+        lambda at, size, tier, ours: is_standard(tier, ours) and size > 200_000 and before(at, "2026-03-13"),
+        "The catalogue lacks Bedrock's long-context premium, which the 4.6 models had for as long as Anthropic's.",
+    ),
+    (
+        ["vertex/claude-sonnet-4-6"],
+        lambda at, size, tier, ours: is_standard(tier, ours) and size > 200_000 and before(at, "2026-03-13"),
+        "The catalogue lacks this model's history on Vertex, whose global rates are Anthropic's.",
+    ),
+    (
+        ["bedrock/global.openai.gpt-5.6-luna", "bedrock/global.openai.gpt-5.6-terra"],
+        lambda at, size, tier, ours: is_standard(tier, ours) and before(at, "2026-07-30"),
+        "The catalogue has these models' earlier rates for regional endpoints only. Global rates are OpenAI's.",
+    ),
+    (
+        ["bedrock/openai.gpt-5.6-luna", "bedrock/openai.gpt-5.6-terra"],
+        lambda at, size, tier, ours: is_standard(tier, ours) and size > 272_000 and before(at, "2026-07-30"),
+        "These cards are OpenAI's, with its long-context tier. The catalogue's launch rates on Bedrock are flat.",
+    ),
+    (
+        ["openai/o3"],
+        lambda at, size, tier, ours: is_standard(tier, ours) and before(at, "2025-06-10"),
+        "Before its 80% cut, o3's cached input was a quarter of its input rate. The catalogue has today's rate.",
+    ),
+    (
+        ["azure/o3-2025-04-16"],
+        lambda at, size, tier, ours: is_standard(tier, ours) and before(at, "2025-06-10"),
+        "The catalogue's Azure card lacks the history that OpenAI's has, and Azure charges what OpenAI does.",
+    ),
+    (
+        ["deepseek/deepseek-v4-flash", "deepseek/deepseek-v4-pro"],
+        lambda at, size, tier, ours: is_standard(tier, ours) and is_peak_hour(at) and before(at, "2026-08-16"),
+        "The catalogue cannot date a daily window, so it has peak hours before V4 was repriced.",
+    ),
+    (
+        ["deepseek/deepseek-flash", "deepseek/deepseek-v4-flash", "deepseek/deepseek-v4-pro"],
+        lambda at, size, tier, ours: is_standard(tier, ours) and is_peak_hour(at) and at.weekday() >= 5,
+        "Weekends are off-peak, which the catalogue cannot express.",
+    ),
+    (
+        ["openai/gpt-5.4", "openai/gpt-5.5"],
+        lambda at, size, tier, ours: ours is None and tier == "priority" and size > 272_000,
+        "Priority has no listed rate for long prompts, and nothing falls back to another rate.",
+    ),
+    (
+        ["openai/gpt-5.5-pro"],
+        lambda at, size, tier, ours: ours is None and tier in ("batch", "flex") and size > 272_000,
+        "Batch and flex have no listed rate for long prompts, and nothing falls back to another rate.",
+    ),
+]
 
 
 def comparisons():
     book = bundled()
     engine = Engine(book)
-    for provider, model, key in catalogue.models():
+    for _, model, key in catalogue.models():
         platform, _, name = key.partition("/")
         if platform == "google" and not name.startswith("gemini"):
             platform = "vertex"

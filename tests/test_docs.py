@@ -1,0 +1,161 @@
+"""The docs are current, their links lead somewhere, and their examples work."""
+
+import ast
+import json
+import re
+import shlex
+import shutil
+from decimal import Decimal
+from pathlib import Path
+from types import SimpleNamespace
+from urllib.parse import urlsplit
+
+import pytest
+from jsonschema import Draft202012Validator
+from markdown_it import MarkdownIt
+
+import generate
+from runtally.pricing.files import BUNDLED
+from samples import EXAMPLES, ROOT, call, record, save, text_of
+
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.glob("*.md"))]
+
+
+def tokens(page):
+    return MarkdownIt().enable("table").parse(page.read_text("utf-8"))
+
+
+def blocks(page, language):
+    return [token.content for token in tokens(page) if token.type == "fence" and token.info == language]
+
+
+def faults(kind, document):
+    schema = json.loads((DOCS / f"{kind}.schema.json").read_bytes())
+    return [error.message for error in Draft202012Validator(schema).iter_errors(document)]
+
+
+def test_generated_files_are_what_make_docs_writes():
+    for name, text in generate.files().items():
+        assert (DOCS / name).read_text("utf-8") == text, name
+
+
+def test_the_price_schema():
+    for path in (BUNDLED, EXAMPLES / "overlay.json"):
+        assert faults("prices", json.loads(path.read_bytes())) == []
+    for rates, is_valid in (({"input": 1.5}, True), ({"inptu": "1"}, False), ({"input": "-1"}, False)):
+        prices = {"$schema": "prices.schema.json", "runtally_prices": 1, "cards": {"a/b": {"rates": rates}}}
+        assert (faults("prices", prices) == []) == is_valid
+
+
+def test_the_record_schema(cli):
+    written = [json.loads(path.read_bytes()) for path in sorted((EXAMPLES / "experiment").rglob("*.json"))]
+    exported = json.loads(cli("export", EXAMPLES / "claude-code", EXAMPLES / "foreman").out)
+    assert written and exported
+    for each in written + exported:
+        assert faults("record", each) == []
+    for each in ({"runtally": 1}, {"id": "run"}, record(call(status="fine"))):
+        assert faults("record", each), each
+
+
+def test_every_notice_is_documented_and_every_documented_notice_exists():
+    places, codes = {"Notice": 0, "_about": 1}, set()
+    for path in (ROOT / "generator" / "runtally").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Call) and (place := places.get(getattr(node.func, "id", None))) is not None:
+                codes |= {code.value for code in node.args[place : place + 1] if isinstance(code, ast.Constant)}
+    assert "missing-price" in codes
+    assert codes == set(re.findall(r"^\| `([a-z-]+)` \|", (DOCS / "notices.md").read_text("utf-8"), re.MULTILINE))
+
+
+def anchors(page):
+    found = tokens(page)
+    headings = (found[index + 1].content for index, token in enumerate(found) if token.type == "heading_open")
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_relative_links_resolve_and_every_page_is_linked():
+    broken, reached = [], set()
+    for page in PAGES:
+        for token in (child for block in tokens(page) for child in block.children or ()):
+            link = urlsplit(token.attrs.get("href") or token.attrs.get("src") or "")
+            if link.geturl() and not link.scheme:
+                reached.add(target := (page.parent / link.path if link.path else page).resolve())
+                if not target.exists() or (link.fragment and link.fragment not in anchors(target)):
+                    broken.append(f"{page.name}: {link.geturl()}")
+    assert broken == []
+    assert {page.resolve() for page in DOCS.glob("*.md")} <= reached
+
+
+@pytest.fixture
+def examples():
+    shutil.copytree(EXAMPLES, "examples")
+
+
+@pytest.mark.parametrize("name", ["README.md", "docs/usage.md", "docs/pricing.md", "docs/savings.md"])
+def test_the_commands_of_a_page_succeed(cli, examples, name):
+    lines = [line for block in blocks(ROOT / name, "sh") for line in block.splitlines() if line.startswith("runtally ")]
+    assert lines
+    for line in lines:
+        done = cli(*shlex.split(line, comments=True)[1:], code=None)
+        assert done.code == 0, f"{line}: {done.err}"
+
+
+def test_the_python_example(capsys, stats, examples):
+    (snippet,) = blocks(DOCS / "python.md", "python")
+    exec(snippet, {})
+    printed = capsys.readouterr().out.splitlines()
+    found = stats("examples/experiment", "--prices", "examples/overlay.json", "--by", "model")
+    assert Decimal(printed[0]) == found["total"]["total_usd"]
+    assert {line.split()[0] for line in printed} >= found["groups"].keys()
+    assert "My experiment" in text_of("report.html")
+
+
+@pytest.mark.parametrize(
+    ("model", "usage", "millionths"),
+    [
+        (
+            "gpt-5-2025-08-07",
+            {"prompt_tokens": 1000, "completion_tokens": 100, "prompt_tokens_details": {"cached_tokens": 400}},
+            750 + 50 + 1000,
+        ),
+        (
+            "claude-haiku-4-5-20251001",
+            {"input_tokens": 1000, "output_tokens": 100, "cache_read_input_tokens": 400, "cache_creation": None},
+            1000 + 40 + 500,
+        ),
+    ],
+)
+def test_the_logging_recipe(stats, model, usage, millionths):
+    (snippet,), names = blocks(DOCS / "records.md", "python"), {}
+    exec(snippet, names)
+    response = SimpleNamespace(model=model, usage=SimpleNamespace(model_dump=lambda: usage))
+    assert names["log_call"]("calls.jsonl", lambda: response, agent="critic", round=1) is response
+    with pytest.raises(ZeroDivisionError):
+        names["log_call"]("calls.jsonl", lambda: 1 / 0, agent="critic", round=2)
+    groups = stats("calls.jsonl", "--by", "phase")["groups"]
+    assert {name: (g["calls"], g["failed_calls"], g["total_usd"] * 10**6) for name, g in groups.items()} == {
+        "Round 1": (1, 0, millionths),
+        "Round 2": (0, 1, 0),
+    }
+
+
+def test_the_json_examples_are_accepted(cli, stats):
+    kinds = set()
+    for text in (text for page in PAGES for text in blocks(page, "json")):
+        kinds.add(kind := "prices" if "runtally_prices" in text else "record")
+        assert faults(kind, json.loads(text)) == []
+        Path("example.json").write_text(text, "utf-8")
+        if kind == "prices":
+            assert "is a valid" in cli("prices", "check", "example.json").out
+        else:
+            assert stats("example.json", "--strict")["notices"] == {}
+    assert kinds == {"prices", "record"}
+
+
+def test_the_card_in_the_pricing_page_prices_as_its_rules_say(stats):
+    Path("acme.json").write_text(blocks(DOCS / "pricing.md", "json")[0], "utf-8")
+    facts = {"started_at": "2026-09-21T02:00:00Z", "service_tier": "batch", "region": "eu-west-1"}
+    log = save("a.jsonl", call(provider="acme", model="large-2026-03-01", tokens=(10**6, 10**6), **facts))
+    # The long-prompt rates, halved for a batch, doubled at Monday's peak, and a tenth more in Europe.
+    assert stats(log, "--prices", "acme.json")["total"]["total_usd"] == (4 + 12) * Decimal("1.1")
