@@ -106,7 +106,6 @@ def tab_to(page, element):
 
 
 def serious_findings(page, **options):
-    page.evaluate(Axe().axe_script)
     found = page.evaluate(
         "options => axe.run(options).then(results => results.violations)", {"resultTypes": ["violations"]} | options
     )
@@ -227,6 +226,7 @@ def test_axe_finds_nothing_serious_in_light_or_dark(visit, kind):
     page = visit(kind, color_scheme="light")
     page.evaluate(UNFOLD)
     page.evaluate("document.querySelector('[popover]')?.showPopover()")
+    page.evaluate(Axe().axe_script)
     assert serious_findings(page) == []
     # Only colours change in the dark.
     page.emulate_media(color_scheme="dark")
