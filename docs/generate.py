@@ -54,7 +54,9 @@ def record_schema() -> dict[str, Any]:
 
 
 def _commands(command: click.Command, parent: click.Context | None, name: str) -> Iterator[str]:
-    context = click.Context(command, parent, name, terminal_width=100, max_content_width=100)
+    context = click.Context(
+        command, parent, name, terminal_width=100, max_content_width=100, **command.context_settings
+    )
     if not isinstance(command, click.Group):
         yield f"## {context.command_path}\n\n```text\n{command.get_help(context)}\n```\n"
     for inner_name, inner in getattr(command, "commands", {}).items():

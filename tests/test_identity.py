@@ -1,3 +1,4 @@
+from decimal import Decimal
 from pathlib import Path
 
 from hypothesis import given
@@ -5,7 +6,7 @@ from hypothesis import strategies as st
 
 from runtally.records import Call, Run, Usage
 from runtally.records.merge import merge
-from samples import call, record, save
+from samples import answer, call, header, model_event, prompt, record, sample, save, story
 
 
 def calls_by_run(stats, *paths):
@@ -66,3 +67,61 @@ def test_a_report_and_its_grown_log_merge_to_the_log(sizes, data, with_ids):
     calls = tuple(Call(id=str(i) if with_ids else None, usage=Usage(size, 1)) for i, size in enumerate(sizes))
     reported = Run(1, "run", calls=calls[: data.draw(st.integers(0, len(calls)))])
     assert merge([Run(1, "run", calls=calls)], [[reported], [reported]]) == [Run(1, "run", calls=calls)]
+
+
+def test_arms_that_number_their_calls_alike_on_one_prompt_stay_apart(stats):
+    save("logs/a.json", record(call(None, id="1"), labels={"arm": "a"}))
+    save("logs/b.json", record(call(None, id="1", tokens=(1000, 900)), labels={"arm": "b"}))
+    assert {k: g["output_tokens"] for k, g in stats("logs", "--by", "arm")["groups"].items()} == {"a": 100, "b": 900}
+
+
+def test_an_older_copy_of_a_timed_log_counts_once(stats):
+    save("logs/calls.jsonl", call(), call(20))
+    save("logs/calls copy.jsonl", call())
+    assert stats("logs")["total"]["calls"] == 2
+
+
+def body(id, usage=None):
+    return {"id": f"chatcmpl-{id}", "object": "chat.completion", "model": "gpt-5", "usage": usage}
+
+
+def test_a_response_counts_once_across_logs_at_its_fullest(stats):
+    usage = {"prompt_tokens": 1000, "completion_tokens": 100}
+    save("logs/a.jsonl", {"agent": "x", "response": body(1)})
+    save("logs/b.jsonl", {"agent": "x", "response": body(1, usage)}, {"agent": "x", "response": body(2, usage)})
+    total = stats("logs")["total"]
+    assert (total["calls"], total["total_usd"]) == (2, Decimal("0.0045"))
+
+
+def test_a_fork_supplies_the_final_count_of_a_call_that_it_repeats(stats):
+    save("logs/a.jsonl", prompt("u", 0), answer("a", 5, output=2))
+    save("logs/b.jsonl", prompt("u", 1, session="s2"), answer("a", 5, output=5000, session="s2"))
+    total = stats("logs")["total"]
+    assert (total["calls"], total["output_tokens"]) == (1, 5000)
+
+
+def test_a_retried_evaluation_does_not_repeat_its_scorers_calls(stats):
+    first = sample("q1", model_event("m1", 1), model_event("g1", 7, "score"))
+    second = sample("q2", model_event("m2", 1), model_event("g2", 7, "score"))
+    save("logs/1.json", header(2) | {"samples": [first]})
+    save("logs/2.json", header(4, id="eval-2") | {"samples": [first, second]})
+    assert stats("logs")["total"]["calls"] == 4
+
+
+def test_a_phase_has_one_spelling_across_a_runs_files(stats):
+    save("logs/run.json", record(call(None, phase="Voting")))
+    save("logs/more.jsonl", call(None, 6, phase="voting", run="run"))
+    assert list(stats("logs", "--by", "phase")["groups"]) == ["Voting"]
+
+
+def test_two_checkouts_of_a_state_folder_count_once(stats):
+    for folder in ("logs/a/.foreman", "logs/b/.foreman"):
+        story("S-1", under=folder)
+    assert stats("logs")["total"]["total_usd"] == 2
+
+
+def test_a_filter_does_not_bring_back_an_older_analysis(stats):
+    old, new = call(100, run="run", analysis="old", agent="a"), call(200, run="run", analysis="new", agent="b")
+    save("logs/run.json", record(call(agent="a")))
+    save("logs/more.jsonl", old, new)
+    assert stats("logs", "--where", "agent=a")["total"]["calls"] == 1

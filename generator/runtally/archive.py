@@ -86,7 +86,7 @@ def reports_at(path: Path) -> list[Path]:
     if not os.path.isdir(path):  # noqa: PTH112 (never raises)
         return [path] if is_report(path) else []
     files, index = manifest.read(path), path / manifest.INDEX
-    pages = [path / name for name, entry in files.items() if entry.run]
+    pages = [path / name for name in files if manifest.is_page(name)]
     if not is_report(index):
         return list(filter(is_report, pages))
     if manifest.INDEX not in files or files[manifest.INDEX].sha256 == manifest.file_hash(index.read_bytes()):

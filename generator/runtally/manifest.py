@@ -1,6 +1,7 @@
 """The list of files that runtally wrote into a site folder. It touches no others."""
 
 import hashlib
+import os
 import re
 from pathlib import Path
 
@@ -14,13 +15,11 @@ CALLS = "calls.csv"
 _OWN_NAME = re.compile(r"index\.html|calls\.csv|prices(-overlay-\d+)?\.json|runs/[a-z0-9_-]+\.html")
 
 
-class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
-    """`made_from` is a hash of all that shapes the file. A run's page also names its run and counts its calls."""
+class Entry(msgspec.Struct, frozen=True):
+    """`made_from` is a hash of all that shapes the file."""
 
     sha256: str
     made_from: str
-    run: str | None = None
-    calls: int = 0
 
 
 class Manifest(msgspec.Struct, frozen=True):
@@ -29,10 +28,10 @@ class Manifest(msgspec.Struct, frozen=True):
 
 
 def read(folder: Path) -> dict[str, Entry]:
+    if not os.path.isfile(folder / NAME):  # noqa: PTH113 (never raises)
+        return {}
     try:
         files = msgspec.json.decode((folder / NAME).read_bytes(), type=Manifest).files
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
     except (OSError, ValueError, RecursionError) as error:
         raise RuntallyError(f"{folder / NAME}: damaged ({error}); restore it, or build into a new folder") from None
     return {name: entry for name, entry in files.items() if _OWN_NAME.fullmatch(name)}
@@ -43,7 +42,12 @@ def encode(files: dict[str, Entry]) -> bytes:
 
 
 def file_hash(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+    """Git may change a committed site's line ends, which is no edit."""
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def is_page(name: str) -> bool:
+    return name.startswith("runs/")
 
 
 def price_files(count: int) -> list[str]:

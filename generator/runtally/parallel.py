@@ -12,6 +12,8 @@ from runtally.errors import RuntallyError
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
+STOP_SIGNALS = tuple(getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name))
+
 # Called with what is being done, how much of it is done, and how much there is.
 Progress = Callable[[str, int, int], None]
 
@@ -67,7 +69,7 @@ def _start_worker(work: Callable[[Any], Any]) -> None:
 
     _work[:] = [work]
     # Ctrl-C reaches the whole process group. The parent alone reports it.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_DFL if number == signal.SIGTERM else signal.SIG_IGN)
     gc.set_threshold(1_000_000)
     threading.Thread(target=exit_with_parent, daemon=True).start()

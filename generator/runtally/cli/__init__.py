@@ -1,10 +1,10 @@
 """The `runtally` command."""
 
 import gc
-import io
 import os
 import signal
 import sys
+from typing import TextIO
 
 import click
 
@@ -15,6 +15,7 @@ from runtally.cli.prices import prices
 from runtally.cli.stats import stats
 from runtally.cli.verify import verify
 from runtally.errors import RuntallyError
+from runtally.parallel import STOP_SIGNALS
 from runtally.records.text import prose
 from runtally.version import __version__
 
@@ -30,20 +31,26 @@ for command in (build, stats, compare, export, verify, prices):
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
+    sys.stdout, sys.stderr = _buffered(sys.stdout), _buffered(sys.stderr)
     # Records hold no cycles, and looking for them in millions of objects takes a tenth of the time.
     gc.set_threshold(1_000_000)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in STOP_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
     sys.exit(run(sys.argv[1:]))
+
+
+def _buffered(stream: TextIO | None) -> TextIO:
+    """A stream may be closed, and an unbuffered one says nothing when the disk takes only part of a write."""
+    target = stream.fileno() if stream else os.open(os.devnull, os.O_WRONLY)
+    return os.fdopen(target, "w", encoding="utf-8", errors="replace", closefd=False)
 
 
 def run(arguments: list[str]) -> int:
     """Run a command and return its exit code."""
     try:
         try:
-            with runtally.make_context("runtally", arguments) as context:
+            with runtally.make_context("runtally", list(arguments), obj=arguments) as context:
                 runtally.invoke(context)
         finally:
             sys.stdout.flush()

@@ -1,5 +1,7 @@
 """`runtally build`"""
 
+import os
+import shlex
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -8,11 +10,12 @@ import click
 
 from runtally import archive, units
 from runtally.cli import options
-from runtally.cli.compare import write_comparison
+from runtally.cli.compare import compared, failures, write_comparison
 from runtally.cli.console import finish, progress, say, show_notices
 from runtally.cli.request import Request, nothing_in, refuse_to_overwrite
+from runtally.errors import RuntallyError
+from runtally.manifest import INDEX
 from runtally.readers import Records
-from runtally.views.comparison import Comparison, Side
 from runtally.views.notices import notices
 from runtally.views.totals import total
 
@@ -23,52 +26,81 @@ _FILES = (".html", ".htm", ".md")
 @click.argument("paths", nargs=-1, required=True, type=options.PATH, metavar="PATH...")
 @click.option("-o", "--output", required=True, metavar="OUT", help="A folder, one .html file, or a .md summary.")
 @options.words
-@click.option("--prune", is_flag=True, help="Let a site lose the runs that the input lacks.")
+@click.option("--prune", is_flag=True, help="Let a site lose what the input lacks.")
 @options.shared
-def build(paths: tuple[Path, ...], output: str, prune: bool, **shared: Any) -> None:
+@click.pass_obj
+def build(command: list[str], /, paths: tuple[Path, ...], output: str, prune: bool, **shared: Any) -> None:
     """Write a report of the runs in each PATH: a log, a folder of logs, a report or a site."""
     from runtally.output import files, site
-    from runtally.render import report
+    from runtally.render import compare_page, headline, report
 
     request, out = Request(**shared), Path(output)
-    is_site = output.endswith(("/", "\\")) or out.is_dir() or out.suffix.lower() not in _FILES
-    if is_site and out.suffix[1:].isalpha() and not output.endswith(("/", "\\")) and not out.is_dir():
+    is_folder = output.endswith(("/", "\\")) or os.path.isdir(out)  # noqa: PTH112 (never raises)
+    is_site = is_folder or out.suffix.lower() not in _FILES
+    if not output or (is_site and not is_folder and out.suffix[1:].isalpha()):
         raise click.BadParameter("name a .html file, a .md file, or a folder with a / at its end", param_hint="-o")
-    records = request.load(paths, out if is_site else None)
+    records = request.load(paths, out if is_site else None, prune=prune)
     request.check_analysis(records)
-    refuse_to_overwrite(out, request.notes, *records.logs)
+    own = next((old for path, old in records.reports if _is_same(path, out / INDEX if is_site else out)), None)
+    # A report may be built again in place, as long as it loses nothing.
+    refuse_to_overwrite(out, request.notes, *records.logs, *(() if own else request.prices))
+    if own and not prune:
+        _refuse_to_lose(out, own, request, is_site)
     chosen = request.options(records)
+    stored = records.reports[0][1] if len(records.reports) == 1 and not records.logs else None
+    if stored and stored.base is not None and not is_site:
+        sides = Records(stored.base, stored.base_skipped), Records(stored.runs, stored.skipped)
+        view = compared(request, chosen, sides)
+        write_comparison(view, chosen, out)
+        show_notices(compare_page.side_notices(view))
+        say(f"{paths[0]}, head: {_movement(stored, request)}")
+        say(f"Wrote {out}: {''.join(headline.change(view))}")
+        return finish(failures(request, view))
     tally = request.tally(records, chosen)
     if not tally.runs:
         raise nothing_in(paths, records)
-    stored = records.reports[0][1] if len(records.reports) == 1 and not records.logs else None
-    if stored and stored.base is not None and not is_site:
-        sides = (
-            request.tally(Records(runs, skipped), chosen)
-            for runs, skipped in ((stored.base, stored.base_skipped), (stored.runs, stored.skipped))
-        )
-        write_comparison(Comparison(*map(Side, chosen.sides, sides)), chosen, out)
-    elif is_site:
+    if is_site:
         with progress() as advance:
-            site.write(out, tally, chosen, prune, paths, request.processes, advance)
+            site.write(out, tally, chosen, prune, () if own else command[1:], request.processes, advance)
     elif out.suffix.lower() == ".md":
         from runtally.render import markdown
 
         files.write(out, markdown.summary(tally, chosen))
     else:
-        kind: archive.Kind = "site-page" if stored and stored.kind == "site-page" else "report"
-        files.write(out, report.render(report.draft(kind, tally, chosen)))
+        # A site's page links to its overview, which a copy has beside it only if it is meant as the same page.
+        is_page = stored and stored.kind == "site-page" and (own or request.prices)
+        files.write(out, report.render(report.draft("site-page" if is_page else "report", tally, chosen)))
     totals = total(tally.runs)
     show_notices(notices(tally))
     for path, old in records.reports:
-        say(f"{path}: {_movement(old, total(report.tallies(old, request.book)['head'].runs).total_usd, request)}")
+        say(f"{path}: {_movement(old, request)}")
     cost = "cost unknown" if totals.total_usd is None else units.money(totals.total_usd)
     say(f"Wrote {out}: {units.plural(totals.runs, 'run')}, {units.plural(totals.calls, 'call')}, {cost}.")
-    finish(request.failures(tally, totals))
+    return finish(request.failures(tally, totals))
 
 
-def _movement(old: archive.Archive, now: Decimal | None, request: Request) -> str:
+def _is_same(path: Path, other: Path) -> bool:
+    return os.path.realpath(path) == os.path.realpath(other)
+
+
+def _refuse_to_lose(out: Path, own: archive.Archive, request: Request, is_site: bool) -> None:
+    if not is_site and not set(request.selection.description) <= set(own.options.selection):
+        raise RuntallyError(
+            f"{out} would lose the calls that the filters leave out. Write to another file, or add --prune"
+        )
+    if len(own.stamps) > 1 and not request.prices:
+        raise RuntallyError(
+            f"{out} is priced with {units.some(stamp.name for stamp in own.stamps[1:])}, and may hold the only copy of "
+            f"those rates, so nothing was changed.\nTo keep them, add --prices {shlex.quote(str(out))}\n"
+            "To drop them, add --prune."
+        )
+
+
+def _movement(old: archive.Archive, request: Request) -> str:
     """How a report's total moves under the prices in force."""
+    from runtally.render import report
+
+    now = total(report.tallies(old, request.book)["head"].runs).total_usd
     stored = old.figures.get("head", {}).get("total", {}).get("total_usd")
     then = None if stored is None else Decimal(stored)
     before, after = ("unknown" if usd is None else units.money(usd) for usd in (then, now))

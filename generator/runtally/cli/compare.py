@@ -1,6 +1,9 @@
 """`runtally compare`"""
 
+import os
 import sys
+from collections.abc import Iterable
+from dataclasses import replace as replace_field
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -11,8 +14,9 @@ from msgspec.structs import replace
 from runtally import units
 from runtally.archive import Options
 from runtally.cli import options
-from runtally.cli.console import finish, show_notices
+from runtally.cli.console import finish, say, show_notices
 from runtally.cli.request import Request, doubts, nothing_in, refuse_to_overwrite
+from runtally.errors import RuntallyError
 from runtally.readers import Records
 from runtally.records.text import label, prose, without_folders
 from runtally.views.comparison import Comparison, Side
@@ -49,21 +53,25 @@ def compare(
     if output and output.suffix.lower() not in (".html", ".htm", ".md"):
         raise click.BadParameter("name a .html or a .md file", param_hint="-o")
     inputs = (
-        _split(request, paths, split)
-        if split
-        else [(name, [path], request.load([path])) for name, path in zip(_names(paths), paths, strict=True)]
+        dict(zip(_names(paths), (request.load([path]) for path in paths), strict=True))
+        if split is None
+        else _split(request, paths, split)
     )
-    request.check_analysis(*(records for _, _, records in inputs))
-    chosen = replace(request.options(Records(())), sides=tuple(name for name, _, _ in inputs))
-    sides = []
-    for name, where, records in inputs:
-        sides.append(Side(name, request.tally(records, chosen)))
-        if not sides[-1].tally.runs:
-            raise nothing_in([Path(name)] if split else where, records)
-    view = Comparison(*sides)
+    request.check_analysis(*inputs.values())
+    chosen = request.options(Records(()))
+    # A report may itself be a selection.
+    partial = [
+        f"{words} in {name}"
+        for name, records in inputs.items()
+        for words in request.options(records).selection
+        if words not in chosen.selection
+    ]
+    chosen = replace(chosen, sides=tuple(inputs), selection=(*chosen.selection, *partial))
+    view = compared(request, chosen, inputs.values())
     notices = compare_page.side_notices(view)
     if output:
-        refuse_to_overwrite(output, request.notes, *paths)
+        reports = (path for records in inputs.values() for path, _ in records.reports)
+        refuse_to_overwrite(output, request.notes, *paths, *reports, *request.prices)
         write_comparison(view, chosen, output)
     if as_json:
         sys.stdout.write(data.to_json(data.comparison(view) | data.prices(request.book) | data.notices(notices)))
@@ -73,11 +81,24 @@ def compare(
             from runtally.render import terminal
 
             terminal.show(compare_page.sections(view))
+    for words in partial:
+        say(f"Only {words}.")
     show_notices(notices)
-    failures = [
-        failure for side in sides for failure in request.failures(side.tally, side.totals, budgeted=side is view.head)
-    ]
-    finish(failures + ([] if max_increase is None else _over_limit(view, max_increase)))
+    finish(failures(request, view) + ([] if max_increase is None else _over_limit(view, max_increase)))
+
+
+def compared(request: Request, chosen: Options, inputs: Iterable[Records]) -> Comparison:
+    sides = []
+    for name, records in zip(chosen.sides, inputs, strict=True):
+        sides.append(Side(name, request.tally(records, chosen)))
+        if not sides[-1].tally.runs:
+            raise nothing_in([name], records)
+    return Comparison(*sides)
+
+
+def failures(request: Request, view: Comparison) -> list[str]:
+    sides = view.base, view.head
+    return [each for side in sides for each in request.failures(side.tally, side.totals, budgeted=side is view.head)]
 
 
 def write_comparison(view: Comparison, chosen: Options, output: Path) -> None:
@@ -93,20 +114,32 @@ def write_comparison(view: Comparison, chosen: Options, output: Path) -> None:
 def _names(paths: tuple[Path, ...]) -> list[str]:
     """Each side by its last part, or two if that is the same, since the folders above it may be private."""
     folders = [without_folders(str(path.absolute().parent)).lstrip("/") for path in paths]
-    names = [without_folders(str(path.resolve())).lstrip("/") for path in paths]
-    return [
-        label(f"{folder}/{name}" if len(set(names)) == 1 else name) for folder, name in zip(folders, names, strict=True)
-    ]
+    base, head = (label(without_folders(os.path.realpath(path)).lstrip("/")) for path in paths)
+    if base == head:
+        base, head = (label(f"{folder}/{base}") for folder in folders)
+    return [base, head + " (head)" * (base == head)]
 
 
-def _split(request: Request, paths: tuple[Path, ...], when: str) -> list[tuple[str, list[Path], Records]]:
+def _split(request: Request, paths: tuple[Path, ...], when: str) -> dict[str, Records]:
     at = options.moment(when, "--split", request.now, request.zone)
+    if at is None:
+        raise click.BadParameter("give a date or a time", param_hint="--split")
     records = request.load(paths)
-    halves = Selection(until=at), Selection(since=at)
-    return [
-        (half.description[0], list(paths), Records(half.apply(records.runs, request.book), records.skipped))
-        for half in halves
-    ]
+    whole = request.tally(records, request.options(records))
+    if not whole.runs:
+        raise nothing_in(paths, records)
+    if undated := [row.run.id for row in whole.rows if row.start is None]:
+        raise RuntallyError(
+            f"--split cannot put {units.plural(len(undated), 'call')} with no date on either side, in "
+            f"{units.some(undated)}. Leave those files out, or log started_at"
+        )
+    inputs = {}
+    for half in Selection(until=at), Selection(since=at):
+        runs = half.apply(records.runs, request.book)
+        if all(run.aside for run in runs):
+            raise RuntallyError(f"--split: there is no call {half.description[0]}")
+        inputs[half.description[0]] = replace_field(records, runs=runs)
+    return inputs
 
 
 def _over_limit(view: Comparison, limit: Decimal) -> list[str]:

@@ -26,7 +26,7 @@ from runtally.records.text import label, optional_label, prose
 from runtally.views.digest import Digester
 from runtally.views.selection import Selection
 from runtally.views.tally import Tally, tally
-from runtally.views.totals import Totals
+from runtally.views.totals import KEYS, Totals
 
 
 @dataclass
@@ -58,12 +58,14 @@ class Request:
     def book(self) -> PriceBook:
         return open_prices(self.prices)
 
-    def load(self, paths: Sequence[Path], avoid: Path | None = None, only_by: str | None = None) -> Records:
+    def load(
+        self, paths: Sequence[Path], avoid: Path | None = None, only_by: str | None = None, prune: bool = False
+    ) -> Records:
         """With `only_by`, the records serve for no more than totals, notices and grouping by that key."""
         book = self.book  # A bad price list should not have to wait for gigabytes of logs.
         digest = Digester(book, self.selection, only_by) if only_by else None
         with progress() as report:
-            return readers.load(paths, ReadOptions(self.zone, self.tags), avoid, self.processes, report, digest)
+            return readers.load(paths, ReadOptions(self.zone, self.tags), avoid, self.processes, report, digest, prune)
 
     def options(self, records: Records) -> Options:
         """A report among the input supplies what is not asked for. Its filters and date stand only if it is alone."""
@@ -91,6 +93,12 @@ class Request:
                 f'no run has an analysis "{self.analysis}"' + f"; there is {units.some(known, 8)}" * bool(known)
             )
 
+    def unknown_keys(self, records: Records) -> list[str]:
+        """The keys of --where that no run or call has, which are likely to be misspelt."""
+        known = {*KEYS, *(key for run in records.runs for key in run.labels)}
+        known.update(key for run in records.runs for call in run.all_calls() for key in call.labels)
+        return [key for key, _ in self.where if key not in known and records.runs]
+
     def failures(self, found: Tally, totals: Totals, budgeted: bool = True) -> list[str]:
         """Why --strict or --max-usd fails, if either does."""
         limit = self.max_usd if budgeted else None
@@ -110,7 +118,7 @@ def doubts(found: Tally, totals: Totals) -> list[str]:
     return [unknown] * (totals.total_usd is None) + [skipped] * bool(found.skipped)
 
 
-def nothing_in(paths: Sequence[Path], records: Records) -> RuntallyError:
+def nothing_in(paths: Sequence[Path | str], records: Records) -> RuntallyError:
     why = "no call passes the filters" if any(not run.aside for run in records.runs) else "no runs were found"
     skipped = "".join(f"\n  {each.file}: {each.cause}" for each in records.skipped[:10])
     return RuntallyError(f"{', '.join(map(str, paths))}: nothing to report, {why}{skipped}")

@@ -46,8 +46,17 @@ def stats(paths: tuple[Path, ...], by: str | None, view: str | None, as_json: bo
         sys.stdout.write(data.to_json(figures | (data.prices(tally.book) if is_priced else {}) | data.notices(found)))
     show_notices(found)
     if by and by not in KEYS and tally.rows and all(row_value(by)(row) == UNKNOWN for row in tally.rows):
-        say(f'No run or call has a label "{by}". The other keys are {", ".join(KEYS)}.')
-    finish(request.failures(tally, totals))
+        _no_label(by)
+    failures = request.failures(tally, totals)
+    if request.where and not tally.runs:
+        for key in request.unknown_keys(request.load(paths)):
+            _no_label(key)
+            failures += [f'--max-usd: nothing was counted, since no call has a "{key}"'] * (request.max_usd is not None)
+    finish(failures)
+
+
+def _no_label(key: str) -> None:
+    say(f'No run or call has a label "{key}". The other keys are {", ".join(KEYS)}.')
 
 
 def _figures(
@@ -116,6 +125,7 @@ def summary(totals: Totals) -> str:
     parts = [
         units.plural(totals.runs, "run"),
         units.plural(totals.calls, "call"),
+        *[f"{totals.failed_calls:,} failed"] * bool(totals.failed_calls),
         f"{units.count(totals.total_tokens)} tokens",
         cost,
     ]

@@ -3,7 +3,6 @@
 import shlex
 import signal
 import threading
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +15,7 @@ from runtally.archive import Archive, Options
 from runtally.errors import RuntallyError
 from runtally.manifest import Entry, file_hash
 from runtally.output.files import staging
+from runtally.records.merge import lacking
 from runtally.render import data, report
 from runtally.views.tally import Tally
 
@@ -30,13 +30,11 @@ class Planned(NamedTuple):
 
     source: bytes
     made_from: str
-    run: str | None = None
-    calls: int = 0
 
 
 def plan(tally: Tally, options: Options) -> dict[str, Planned]:
-    def planned(source: bytes, run: str | None = None, calls: int = 0) -> Planned:
-        return Planned(source, file_hash(source), run, calls)
+    def planned(source: bytes) -> Planned:
+        return Planned(source, file_hash(source))
 
     index = planned(msgspec.json.encode(report.draft("site-index", tally, options)))
     files = {manifest.INDEX: index, manifest.CALLS: index}
@@ -44,8 +42,7 @@ def plan(tally: Tally, options: Options) -> dict[str, Planned]:
         page = report.draft(
             "site-page", tally.only(priced), Options(analysis=options.analysis, selection=options.selection)
         )
-        calls = sum(1 for _ in priced.run.all_calls())
-        files[report.page_path(priced.run)] = planned(msgspec.json.encode(page), priced.run.given_id, calls)
+        files[report.page_path(priced.run)] = planned(msgspec.json.encode(page))
     # Prices that came from a report are known only in part, with their overlays already applied.
     price_files = tally.book.files or (msgspec.json.format(msgspec.json.encode(tally.book.prices), indent=1),)
     blank = (b'{"runtally_prices": 1}\n',) * len(tally.book.stamps)
@@ -65,14 +62,19 @@ def write(
     tally: Tally,
     options: Options,
     prune: bool = False,
-    inputs: Sequence[Path] = (),
+    command: Sequence[str] = (),
     workers: int = 1,
     progress: parallel.Progress = parallel.no_progress,
 ) -> int:
-    """Bring a folder up to date, and return how many files that changed. If anything fails, it is as it was."""
+    """Bring a folder up to date, and return how many files that changed. If anything fails, it is as it was.
+
+    `command` holds the arguments of the `build` that asks, if the folder is not among them.
+    """
     old, new = manifest.read(folder), plan(tally, options)
     if not prune:
-        _refuse_to_drop(folder, old, new, inputs)
+        _refuse_to_drop(
+            folder, {n for n in old if n not in new or old[n].made_from != new[n].made_from}, tally, command
+        )
     with staging(folder, folder) as scratch:
         on_disk = {name: file_hash((folder / name).read_bytes()) for name in old if (folder / name).is_file()}
         ours = {name for name in old | new if _is_ours(folder / name, old.get(name), on_disk.get(name))}
@@ -92,7 +94,7 @@ def write(
             if name not in entries
         ]
         for done, (name, sha256) in enumerate(_make_all(jobs, workers), 1):
-            entries[name] = Entry(sha256, new[name].made_from, new[name].run, new[name].calls)
+            entries[name] = Entry(sha256, new[name].made_from)
             progress("Writing pages", done, len(jobs))
         if entries == old and not jobs:
             return 0
@@ -100,7 +102,7 @@ def write(
         (folder / "runs").mkdir(exist_ok=True)
         with _uninterrupted():
             # Pages go first, so that the index never links to one that is missing.
-            for name, _, staged in sorted(jobs, key=lambda job: not job[0].startswith("runs/")):
+            for name, _, staged in sorted(jobs, key=lambda job: not manifest.is_page(job[0])):
                 staged.replace(folder / name)
             (scratch / manifest.NAME).replace(folder / manifest.NAME)
             for name in ours - new.keys():
@@ -120,21 +122,17 @@ def _foreign(folder: Path, new: dict[str, Planned], ours: set[str]) -> list[str]
     return [name for name in new if name not in ours and ((folder / name).is_symlink() or (folder / name).exists())]
 
 
-def _refuse_to_drop(folder: Path, old: dict[str, Entry], new: dict[str, Planned], inputs: Sequence[Path]) -> None:
-    def sizes(files: dict[str, Entry] | dict[str, Planned]) -> Counter[tuple[str, str]]:
-        found = Counter[tuple[str, str]]()
-        for each in files.values():
-            if each.run:
-                found.update({(each.run, "pages"): 1, (each.run, "calls"): each.calls})
-        return found
-
-    if lost := list(dict.fromkeys(run for run, _ in sizes(old) - sizes(new))):
-        keep = shlex.join(map(str, (folder, *(path for path in inputs if path != folder), "-o", folder)))
+def _refuse_to_drop(folder: Path, changing: set[str], tally: Tally, command: Sequence[str]) -> None:
+    if not any(map(manifest.is_page, changing)):
+        return
+    held = {run.id: run for path in archive.reports_at(folder) for run in archive.read(path).runs if not run.aside}
+    at_risk = (run for run in held.values() if report.page_path(run) in changing)
+    if lost := [run.id for run in lacking(tally.records, at_risk)]:
+        keep = f"To keep every run, read the site too: runtally build {shlex.join((str(folder), *command))}\n"
         raise RuntallyError(
             f"{folder} holds {units.plural(len(lost), 'run')} that the input lacks, in whole or in part: "
             f"{units.some(lost)}. A page may be its run's only copy, so nothing was changed.\n"
-            f"To keep every run, read the site too: runtally build {keep}\n"
-            "To drop what the input lacks, add --prune."
+            f"{keep if command else ''}To drop what the input lacks, add --prune."
         )
 
 
@@ -150,7 +148,7 @@ def _make_all(jobs: list[_Job], workers: int) -> Iterator[tuple[str, str]]:
             size = 0
         batches[-1].append(job)
         size += len(job[1]) + _PAGE_OVERHEAD
-        pages += (len(job[1]) + _PAGE_OVERHEAD) * job[0].startswith("runs/")
+        pages += (len(job[1]) + _PAGE_OVERHEAD) * manifest.is_page(job[0])
     for made in parallel.each(_make, batches, workers if pages > _POOL_FROM else 1, spawn=True):
         yield from made
 
@@ -166,7 +164,7 @@ def _make(jobs: list[_Job]) -> list[tuple[str, str]]:
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
     """Renaming takes a moment, and stopping halfway would mix two builds."""
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    numbers = parallel.STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ()
     handlers = [signal.signal(number, signal.SIG_IGN) for number in numbers]
     try:
         yield

@@ -1,5 +1,6 @@
 """Checks that a report agrees with the records and prices that it embeds."""
 
+import os
 import re
 from collections.abc import Iterator
 from decimal import Decimal, InvalidOperation
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 from runtally import archive, manifest
 from runtally.archive import Archive
 from runtally.errors import RuntallyError
+from runtally.pricing.files import is_stamped
 from runtally.records.text import clip, label
 from runtally.render import data, report
 
@@ -30,7 +32,9 @@ class Verdict(NamedTuple):
 def verify(path: Path) -> Verdict:
     file = path / manifest.INDEX if path.is_dir() else path
     if not archive.is_report(file):
-        raise RuntallyError(f"{file}: {'not a runtally report' if file.exists() else 'no such file'}")
+        is_locked = file.exists() and not os.access(file, os.R_OK)
+        why = "permission denied" if is_locked else "not a runtally report" if file.exists() else "no such file"
+        raise RuntallyError(f"{file}: {why}")
     verdict = _verify_file(file)
     if path.is_dir():
         verdict.differences.extend(_site_differences(path, verdict.archive))
@@ -105,13 +109,14 @@ def _site_differences(folder: Path, index: Archive) -> Iterator[str]:
         yield from (f"{name}: {difference}" for difference in page.differences)
         if (page.archive.runs, page.archive.stamps) != ((priced.run,), index.stamps):
             yield f"{name}: its run or its prices are not the overview's"
-    entries = manifest.read(folder)
-    for name in (manifest.CALLS, *manifest.price_files(len(index.stamps))):
-        text = (folder / name).read_text("utf-8", "replace") if (folder / name).is_file() else ""
-        if name == manifest.CALLS and index.made_by == report.renderer():
-            if text != data.calls(tally):
-                yield f"{name}: it is not the table that the records give"
-        elif name in entries and entries[name].sha256 != manifest.file_hash(
-            (folder / name).read_bytes() if text else b""
+    written = {name: entry.sha256 for name, entry in manifest.read(folder).items()}
+    if index.made_by == report.renderer():
+        written[manifest.CALLS] = manifest.file_hash(data.calls(tally).encode())
+    stamps = dict(zip(manifest.price_files(len(index.stamps)), index.stamps, strict=True))
+    for name in (manifest.CALLS, *stamps):
+        content = (folder / name).read_bytes() if (folder / name).is_file() else b""
+        # A site that took its prices from a report has only an excerpt of the file that is stamped.
+        if written.get(name) != manifest.file_hash(content) and not (
+            name in stamps and is_stamped(content, stamps[name])
         ):
             yield f"{name}: missing, or edited since it was built"

@@ -93,8 +93,9 @@ class PriceBook:
         yield provider, model, region
         if provider == "bedrock":
             model = _BEDROCK_ARN.sub("", model)
-            profile = _BEDROCK_PROFILE.match(model)
-            yield (provider, model[profile.end() :], profile[1]) if profile else (provider, model, None)
+            yield provider, model, None
+            if profile := _BEDROCK_PROFILE.match(model):
+                yield provider, model[profile.end() :], profile[1]
 
     def is_free(self, provider: str | None, model: str | None) -> str | None:
         """Why a model costs nothing here, if it does."""
@@ -104,7 +105,8 @@ class PriceBook:
     def discount(self, key: str) -> str | None:
         """The discount whose pattern fits the card most closely."""
         patterns = [pattern for pattern in self.prices.discounts if fnmatchcase(key, pattern)]
-        return self.prices.discounts[max(sorted(patterns), key=len)] if patterns else None
+        closest = max(sorted(patterns), key=lambda pattern: (pattern == key, len(pattern)), default=None)
+        return self.prices.discounts[closest] if closest else None
 
     def suggest(self, provider: str | None, model: str) -> list[str]:
         """Cards with ids like this one. They are for a person to judge, and never price anything."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 
 import msgspec
@@ -21,7 +22,7 @@ SIZE_LIMIT = 32 * MIB
 
 def _stamp(prices: PriceList, name: str, data: bytes) -> Stamp:
     # A whole list is known by its revision and hash, so that a copy under another name gives the same report.
-    return Stamp("prices.json" if prices.complete else label(name), manifest.file_hash(data), prices.revision)
+    return Stamp("prices.json" if prices.complete else label(name), sha256(data).hexdigest(), prices.revision)
 
 
 @cache
@@ -59,9 +60,13 @@ def _from_report(path: Path, report: archive.Archive) -> PriceBook:
     if path.is_dir():
         files = [path / name for name in manifest.price_files(len(report.stamps))]
         data = tuple(file.read_bytes() for file in files if file.is_file())
-        if list(map(manifest.file_hash, data)) == [stamp.sha256 for stamp in report.stamps]:
+        if len(data) == len(files) and all(map(is_stamped, data, report.stamps)):
             return PriceBook(open_prices(files).prices, report.stamps, data)
     return PriceBook(report.prices, report.stamps)
+
+
+def is_stamped(data: bytes, stamp: Stamp) -> bool:
+    return stamp.sha256 in (sha256(data).hexdigest(), manifest.file_hash(data))
 
 
 def _read(path: Path) -> tuple[PriceList, bytes]:

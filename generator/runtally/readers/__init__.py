@@ -37,6 +37,7 @@ def load(
     workers: int = 1,
     progress: parallel.Progress = parallel.no_progress,
     digest: Callable[[Run], list[Any]] | None = None,
+    forget_skipped: bool = False,
 ) -> Records:
     """Read logs, reports and sites. A report is read only if it or its site is named.
 
@@ -57,10 +58,11 @@ def load(
     skipped = {*finder.skipped, *(file.skipped for file in files if file.skipped)}
     # What a report skipped still stands, unless that file has been read again.
     reread = {name for run in runs for name in run.files}
-    skipped |= {each for r in reports.values() for each in r.skipped + r.base_skipped if each.file not in reread}
+    if not forget_skipped:
+        skipped |= {each for r in reports.values() for each in r.skipped + r.base_skipped if each.file not in reread}
     dropped = set(map(id, contested))
     return Records(
-        merge(runs, [report.runs + (report.base or ()) for report in reports.values()]),
+        merge(runs, [side for report in reports.values() for side in (report.runs, report.base or ())]),
         sorted(skipped, key=lambda each: (each.file, each.cause)),
         list(reports.items()),
         [source.path for source, file in zip(sources, files, strict=True) if file.kind],

@@ -46,7 +46,8 @@ class Transcript(Struct):
 
 def recognises(item: Json) -> bool:
     if item.get("type") in ("assistant", "user") and "message" in item:
-        return bool(item.keys() & {"sessionId", "uuid", "requestId", "timestamp"})
+        # What `claude -p` prints has `session_id`, and its output counts are not final.
+        return "session_id" not in item and bool(item.keys() & {"sessionId", "uuid", "requestId", "timestamp"})
     return "type" in item and ("sessionId" in item or "leafUuid" in item or "isSnapshotUpdate" in item)
 
 

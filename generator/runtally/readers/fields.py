@@ -52,7 +52,8 @@ def is_naive(value: Any) -> bool:
 
 
 def _parse_time(value: Any) -> datetime:
-    if isinstance(value, str) and not value.strip().replace(".", "", 1).isdigit():
+    # Eight digits are a date with no dashes.
+    if isinstance(value, str) and (len(value) == 8 or not value.strip().replace(".", "", 1).isdigit()):
         return datetime.fromisoformat(value.strip().upper().removesuffix(" UTC") + "Z" * ("UTC" in value.upper()))
     if isinstance(value, bool):
         raise TypeError

@@ -13,7 +13,7 @@ from runtally.readers.fields import controls, count, dig, instant, money, object
 from runtally.readers.source import MIB, VALUE_LIMIT, Json, Source, TooLarge, Unusable, parse, too_large
 from runtally.readers.usage import reconcile, reconcile_relayed
 from runtally.records import Analysis, Call, Remark, Run, Score, Usage
-from runtally.records.text import keyword, label, model_id, without_folders
+from runtally.records.text import keyword, label, model_id, private_id, without_folders
 
 UNPACKED_LIMIT = 32 * 1024 * MIB
 _HEADERS = ("header.json", "_journal/start.json")
@@ -231,7 +231,7 @@ def _call(event: _Event, spans: Spans, sample: _Sample, cache_apart: bool) -> Ca
         duration = typed({"duration_s": event.working_time or output.time}, Call).duration_s
     steps = [name for kind, name in spans if kind in ("solver", "scorer") and name]
     agents = [name for kind, name in spans if kind in ("solver", "scorer", "agent", "handoff") and name]
-    sample_id = label(str(sample.id))
+    sample_id = private_id(label(str(sample.id))) or ""
     return replace(
         call,
         id=text(fields, "uuid"),

@@ -1,8 +1,7 @@
 """Native run records and call logs, whose lines may also be response bodies or batch results."""
 
 import re
-import unicodedata
-from datetime import timedelta, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from typing import Any
 
 from msgspec.structs import asdict, replace
@@ -10,26 +9,32 @@ from msgspec.structs import asdict, replace
 from runtally.readers import responses
 from runtally.readers.fields import instant, is_naive, scalar, seconds_between, text, typed
 from runtally.readers.source import Json, Source, Unusable, cause
-from runtally.readers.usage import read_usage, special
+from runtally.readers.usage import read_usage, snake_key, special
 from runtally.records import FORMAT_VERSION, Analysis, Call, Remark, Run, Score
 from runtally.records.merge import Lines
-from runtally.records.text import keyword, label, model_id, prose, without_folders
+from runtally.records.phases import one_spelling
+from runtally.records.text import keyword, label, model_id, private_id, prose, without_folders
 
 _CALL_FACTS = {"usage", "response", "duration_s", "started_at", "ended_at", "round", "phase", "run"}
 # Fields of a call that need no more than their type checked.
 _PLAIN_FIELDS: tuple[str, ...] = ("duration_s", "idle_s", "billed_usd", "recorded_usd", "sum_of", "replay")
 _PLAIN_FIELDS += ("billed_parts", "tool_uses", "reader_flags")
 _STATUSES = {
-    "ok": re.compile(r"ok|success|succeeded|complete|2\d\d$"),
-    "failed": re.compile(r"fail|error|timeout|cancel|[45]\d\d$"),
+    "ok": re.compile(r"ok|succe|(in)?complete|done|finished|stop|in_progress|queued|2\d\d$"),
+    "failed": re.compile(r"fail|error|timed?.?out|cancel|refus|reject|abort|block|rate.?limit|expired|[45]\d\d$"),
     "invalid": re.compile("invalid"),
 }
-# Scripts often log all of a request's arguments as its settings.
-_PRIVATE_SETTING = re.compile(
-    r"(^|[_.-])(system|prompt|instructions?|messages?|input|contents?|text|user|tools|headers?|url|metadata)(\.|$)"
-    r"|(api|access|auth)[_-]?(key|token)|^(key|token)$|secret|password|authorization|credential",
-    re.IGNORECASE,
+_WORDS_SETTING = re.compile(
+    r"(?<![a-z])(system|prompt|instruction|message|input|content|text|query|question|template|tool)s?(?![a-z])"
 )
+_SECRET_SETTING = re.compile(
+    r"(?<![a-z])(user|headers?|url|metadata)(?![a-z])|(api|access|auth)[_-]?(key|token)|^(key|token)$"
+    r"|secret|password|authorization|credential"
+)
+_NUMBER = re.compile(r"[\d.]{1,9}|true|false")
+_LONGEST_CONTROL = 60
+# What a script may add to a provider's own object.
+_ADDED = ("round", "phase", "agent", "settings", "labels", "region", "started_at", "duration_s", "ended_at")
 _ROUND = re.compile(r"(?:round\s*)?(\d{1,9})(?:\.0)?", re.IGNORECASE)
 
 
@@ -66,14 +71,14 @@ def read(source: Source) -> list[Run]:
         elif recognises(item) or item.keys() & _CALL_FACTS:
             call = _call(item, zone)
             kinds.add("responses" if _is_response(item) else "native")
-            logged.setdefault(text(item, "run"), {}).setdefault(text(item, "analysis"), []).append(call)
+            logged.setdefault(private_id(text(item, "run")), {}).setdefault(text(item, "analysis"), []).append(call)
         else:
             raise Unusable("neither a run record nor a call")
 
     source.map(read_item)
     for run_id, sections in logged.items():
-        calls = _one_spelling(sections.pop(None, []))
-        analyses = tuple(Analysis(name, calls=_one_spelling(calls)) for name, calls in sections.items() if name)
+        calls = one_spelling(sections.pop(None, []))
+        analyses = tuple(Analysis(name, calls=one_spelling(calls)) for name, calls in sections.items() if name)
         kind = "responses" if kinds == {"responses"} else "native"
         make = Lines if run_id else Run
         records.append(
@@ -92,7 +97,8 @@ def _run(item: Json, zone: tzinfo | None) -> Run:
     skip = ("calls", "analyses", "labels", "task", "outcome", "score")
     fields = _tidy({name: item.get(name) for name in Run.__struct_encode_fields__ if name not in skip})
     fields |= {name: _text(item, name) for name in ("id", "title", "result") if name in fields}
-    fields |= {name: instant(item.get(name), name, zone) for name in ("created_at", "ended_at")}
+    fields |= {"id": private_id(fields["id"])} if "id" in fields else {}
+    fields |= {name: _moment(item, name, zone) for name in ("created_at", "ended_at")}
     fields |= {name: _markdown(item, name) for name in ("task", "outcome")}
     run = typed(fields | {"runtally": FORMAT_VERSION, "labels": _labels(item, "labels"), "score": _score(item)}, Run)
     analyses = []
@@ -122,21 +128,21 @@ def _calls(owner: Json, zone: tzinfo | None, place: str) -> tuple[Call, ...]:
             calls.append(_call(item, zone))
         except ValueError as error:
             raise Unusable(f"{place}calls[{index}]: {cause(error)}") from None
-    return _one_spelling(calls)
+    return one_spelling(calls)
 
 
 def _call(item: Json, zone: tzinfo | None) -> Call:
     """What a line states, on top of what its usage object or response body says."""
-    if responses.is_batch_line(item):
-        return responses.read_batch_line(item)
-    if responses.is_body(item):
-        own = {name: item.get(name) for name in ("round", "phase", "agent", "settings", "labels", "region")}
-        times = {name: item.get(name) for name in ("started_at", "duration_s", "ended_at")}
-        item = own | times | {"response": item}
-    response, usage = item.get("response"), item.get("usage")
-    said = responses.read_body(response) if isinstance(response, dict) else Call()
-    if usage is not None:
-        said = replace(said, **_filled(read_usage(usage)))
+    if _is_response(item):
+        said = responses.read_batch_line(item) if responses.is_batch_line(item) else responses.read_body(item)
+        # In OpenRouter's bodies `provider` is whom it routed to, and a body's own status has been read.
+        item = {name: item.get(name) for name in (*_ADDED, *["provider"] * (said.provider != "openrouter"))} | (
+            {"status": "invalid"} if item.get("status") == "invalid" else {}
+        )
+    else:
+        said = responses.read_body(item["response"]) if isinstance(item.get("response"), dict) else Call()
+        if item.get("usage") is not None:
+            said = replace(said, **_filled(read_usage(item["usage"], text(item, "model") or said.model)))
     stated = _tidy({name: item[name] for name in _PLAIN_FIELDS if name in item})
     if status := keyword(_text(item, "status")):
         stated["status"] = _status(status)
@@ -175,14 +181,21 @@ def _status(given: str) -> str:
     raise Unusable("`status` is not ok, failed or invalid")
 
 
+def _moment(item: Json, name: str, zone: tzinfo | None) -> datetime | None:
+    moment = instant(item.get(name), name, zone)
+    if moment and moment.year < 2000:
+        raise Unusable(f"`{name}` is in {moment.year}; log the time of day, as time.time() gives it, not a stopwatch's")
+    return moment
+
+
 def _timed(call: Call, item: Json, zone: tzinfo | None) -> Call:
     """Any two of start, duration and end give the third."""
-    start = instant(item.get("started_at"), "started_at", zone)
-    end = instant(item.get("ended_at"), "ended_at", zone)
+    start, end = _moment(item, "started_at", zone), _moment(item, "ended_at", zone)
     duration, flags = call.duration_s, call.flags
     if start and end and item.get("duration_s") is None:
         duration = seconds_between(start, end)
-        if duration is None:
+        # A clock that is being set can step back a little.
+        if duration is None and not timedelta() < start - end < timedelta(seconds=1):
             raise Unusable("`ended_at` is before `started_at`")
     elif end and not start and duration is not None:
         start = end - timedelta(seconds=duration)
@@ -202,17 +215,6 @@ def _phase(item: Json) -> tuple[int | None, str | None]:
         elif value:
             name = value
     return number, name
-
-
-def _one_spelling(calls: list[Call]) -> tuple[Call, ...]:
-    """`Voting` and `voting.` are one phase."""
-    first: dict[str, str] = {}
-    spelled = (first.setdefault(_folded(call.phase), call.phase) if call.phase else None for call in calls)
-    return tuple(c if c.phase == name else replace(c, phase=name) for c, name in zip(calls, spelled, strict=True))
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def _text(item: Json, name: str) -> str | None:
@@ -250,7 +252,13 @@ def _labels(item: Json, name: str) -> dict[str, str]:
 
 def _settings(item: Json) -> dict[str, str]:
     settings = _labels(item, "settings").items()
-    return {key: value for key, value in settings if not _PRIVATE_SETTING.search(key)}
+    return {key: value for key, value in settings if _is_control(snake_key(key), value)}
+
+
+def _is_control(key: str, value: str) -> bool:
+    """Scripts often log all of a request's arguments as its settings."""
+    is_words = len(value) > _LONGEST_CONTROL or (_WORDS_SETTING.search(key) and not _NUMBER.fullmatch(value))
+    return not is_words and not _SECRET_SETTING.search(key)
 
 
 def _tidy(value: Any) -> Any:

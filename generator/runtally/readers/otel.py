@@ -11,9 +11,9 @@ from runtally.readers import otel_names as names
 from runtally.readers.fields import controls, count, money, seconds_between, text
 from runtally.readers.otel_spans import RawSpan, spans
 from runtally.readers.source import Json, Source, Unusable, parse
-from runtally.readers.usage import reconcile_relayed, special
+from runtally.readers.usage import reconcile_relayed, special, writes_nothing
 from runtally.records import Call, Flag, Remark, Run, Usage
-from runtally.records.text import keyword, model_id
+from runtally.records.text import keyword, model_id, private_id
 
 
 class Span(Struct, frozen=True, gc=False):
@@ -46,7 +46,7 @@ def read(source: Source) -> list[Span]:
 def _span(raw: RawSpan, file: str) -> Span:
     if not raw.trace or not raw.id:
         raise Unusable("it has no trace id or span id")
-    agent = text(raw.attributes, *names.AGENT)
+    agent = private_id(text(raw.attributes, *names.AGENT))
     return Span(raw.trace, raw.id, raw.parent, file, raw.service, raw.start, raw.end, agent, _call(raw))
 
 
@@ -62,8 +62,9 @@ def _call(raw: RawSpan) -> Call | None:
         return None
     usage: Usage | None = None
     flags: tuple[Flag, ...] = ()
-    if has_usage:
-        usage, flags = reconcile_relayed(Usage(*(n or 0 for n in counts)), count(attributes, *names.TOTAL), model)
+    total = count(attributes, *names.TOTAL)
+    if has_usage and (counts[1] is not None or total or any(map(writes_nothing, (model, kind, operation)))):
+        usage, flags = reconcile_relayed(Usage(*(n or 0 for n in counts)), total, model)
     provider = keyword(text(attributes, *names.PROVIDER))
     if _cannot_have_served(provider, model):
         provider, flags = None, (*flags, "provider-dropped")

@@ -64,11 +64,13 @@ CLOSED_PROVIDERS = {
     "openai": re.compile(r"openai(\.(chat|responses|embedding|completion))?"),
     "anthropic": re.compile(r"anthropic(\.messages)?"),
     "google": re.compile(r"gemini|google|google_genai|gcp\.gemini|gcp\.gen_ai|google\.generative-ai"),
+    "deepseek": re.compile(r"deepseek(\.chat)?"),
 }
 FAMILIES = {
     "bedrock": re.compile(r"arn:aws|([a-z-]+\.)?(anthropic|amazon|meta|mistral|openai)\.[a-z]"),
     "openai": re.compile(r"gpt-\d|o\d(-|$)|chatgpt|text-embedding-3"),
     "anthropic": re.compile(r"claude-[^@]*$"),
     "google": re.compile(r"(models/)?gemini-"),
-    "other": re.compile(r"grok-|deepseek-(chat|reasoner|flash|v4)|claude-.*@"),
+    "deepseek": re.compile(r"deepseek-(chat|reasoner|flash|v4)"),
+    "other": re.compile(r"grok-|claude-.*@|(mistral|codestral|magistral|ministral)-[a-z\d-]*(latest|2\d{3})$"),
 }

@@ -16,9 +16,15 @@ _HOSTED_TOOLS = ("web_search", "file_search", "code_interpreter", "image_generat
 
 
 def is_batch_line(item: Json) -> bool:
-    if "custom_id" in item and ("response" in item or "result" in item):
-        return True
-    return "processed_time" in item and "request" in item
+    """OpenAI's, Anthropic's, Vertex's or the Gemini API's. A call that only has such keys among its own is not one."""
+    if "usage" in item:
+        return False
+    if "custom_id" in item:
+        response = item.get("response", "")
+        is_openai = response is None or (isinstance(response, dict) and bool(response.keys() & {"body", "status_code"}))
+        return is_openai or dig(item, "result.type") is not None
+    is_gemini = item.keys() == {"key", "response"} and dig(item, "response.usageMetadata") is not None
+    return is_gemini or ("processed_time" in item and "request" in item)
 
 
 def is_body(item: Json) -> bool:
@@ -36,7 +42,7 @@ def is_body(item: Json) -> bool:
 def read_batch_line(item: Json) -> Call:
     """Only the envelope says that batch rates apply: the body may still name the default tier."""
     on_vertex = "processed_time" in item
-    body = item.get("response") if on_vertex else dig(item, "response.body") or dig(item, "result.message")
+    body = dig(item, "response.body") or dig(item, "result.message") if "custom_id" in item else item.get("response")
     call = read_body(body) if isinstance(body, dict) else Call()
     return replace(
         call,
@@ -49,8 +55,8 @@ def read_batch_line(item: Json) -> Call:
 
 def read_body(body: Json) -> Call:
     reported = body if "eval_count" in body else next((body[key] for key in _USAGE_KEYS if body.get(key)), {})
-    call = read_usage(reported)
     model = model_id(text(body, "model", "modelVersion", "model_version"))
+    call = read_usage(reported, model)
     started = instant(text(body, "created", "created_at", "createTime", "create_time"), "created")
     settings = body | {"effort": dig(body, "reasoning.effort")}
     latency = count(body, "metrics.latencyMs")

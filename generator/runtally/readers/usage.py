@@ -16,6 +16,7 @@ from runtally.records.text import keyword, model_id
 _BLANK = Call()
 _INPUT_DETAILS = ("prompt_tokens_details", "input_tokens_details", "input_token_details")
 _OUTPUT_DETAILS = ("completion_tokens_details", "output_tokens_details", "output_token_details")
+_PLAIN_CACHE = ("cache_read_tokens", "cache_write_tokens")
 _ANTHROPIC_KEYS = {"cache_read_input_tokens", "cache_creation_input_tokens", "cache_creation", "iterations"}
 _ANTHROPIC_KEYS |= {"server_tool_use", "inference_geo"}
 # Values that mean list price. They are left out of records.
@@ -61,7 +62,7 @@ class AnthropicUsage(Struct, gc=False):
     model: str | None = None
 
 
-def read_usage(reported: Any) -> Call:
+def read_usage(reported: Any, model: str | None = None) -> Call:
     """A call that holds only what a usage object says. With no counts that are known, its `usage` is None."""
     if not isinstance(reported, dict):
         raise Unusable("`usage` is not an object")
@@ -69,21 +70,39 @@ def read_usage(reported: Any) -> Call:
     if "prompt_token_count" in item or "candidates_token_count" in item:
         return _gemini(item)
     if "cache_write_input_tokens" in item or ("inputTokens" in reported and "cache_read_input_tokens" in item):
-        return _bedrock(item)
-    inclusive = any(item.get(key) is not None for key in ("prompt_tokens", *_INPUT_DETAILS))
+        return _against_total(_bedrock(item), item)
+    inclusive = any(item.get(key) is not None for key in ("prompt_tokens", *_INPUT_DETAILS, *_PLAIN_CACHE))
     if not inclusive and (item.keys() & _ANTHROPIC_KEYS or dig(item, "output_tokens_details.thinking_tokens")):
-        return anthropic(typed(item, AnthropicUsage))
-    return _inclusive(item)
+        return _against_total(anthropic(typed(item, AnthropicUsage)), item)
+    call = _inclusive(item, writes_nothing(model))
+    # A gateway passes Anthropic's fees and region on beside OpenAI's counts.
+    extras = {key: item[key] for key in ("server_tool_use", "inference_geo") if item.get(key)}
+    return replace(anthropic(typed(extras, AnthropicUsage), call), usage=call.usage) if extras else call
+
+
+def writes_nothing(model: str | None) -> bool:
+    """Whether a model has no output to count. For any other, a missing count is not zero."""
+    return re.search("embed|moderation|rerank", (model or "").lower()) is not None
+
+
+def _against_total(call: Call, item: Json) -> Call:
+    """These shapes count the cache apart. A total that leaves it out may mean that the input holds it after all."""
+    total, usage = count(item, "total_tokens"), call.usage
+    if not total or usage is None or total == usage.total_tokens:
+        return call
+    cache = usage.input_tokens - usage.fresh_tokens
+    is_clear = total == usage.total_tokens - cache and usage.fresh_tokens < cache
+    return call if is_clear else replace(call, flags=(*call.flags, "inconsistent-usage"))
 
 
 @lru_cache(maxsize=1024)
-def _snake_key(key: str) -> str:
+def snake_key(key: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key).lower()
 
 
 def _snake_case(value: Any) -> Any:
     if isinstance(value, dict):
-        return {_snake_key(key): _snake_case(item) for key, item in value.items()}
+        return {snake_key(key): _snake_case(item) for key, item in value.items()}
     return [_snake_case(item) for item in value] if isinstance(value, list) else value
 
 
@@ -158,10 +177,15 @@ def _gemini(item: Json) -> Call:
         output_image_tokens=modality("candidates_tokens_details", "IMAGE"),
     )
     tier = (text(item, "service_tier", "traffic_type") or "").lower()
-    return Call(usage=usage, service_tier=special(re.sub(r"^(traffic_?type[._])?(on_demand_)?", "", tier)))
+    total = count(item, "total_token_count") or 0
+    return Call(
+        usage=usage,
+        service_tier=special(re.sub(r"^(traffic_?type[._])?(on_demand_)?", "", tier)),
+        flags=("inconsistent-usage",) if total > usage.total_tokens else (),
+    )
 
 
-def _inclusive(item: Json) -> Call:
+def _inclusive(item: Json, no_output: bool) -> Call:
     """OpenAI's shape, its many imitations, and plain counts: the input holds the cache."""
     details = {
         "in": next((item[key] for key in _INPUT_DETAILS if item.get(key)), None),
@@ -178,8 +202,7 @@ def _inclusive(item: Json) -> Call:
     prompt = count(item, "prompt_tokens", "input_tokens", "prompt_eval_count")
     output = count(item, "completion_tokens", "output_tokens", "eval_count")
     total = count(item, "total_tokens")
-    unreported = output is None and total is None and item.keys() & {"completion_tokens", "output_tokens"}
-    if prompt is None or unreported:
+    if prompt is None or (output is None and total is None and not no_output):
         return Call(billed_usd=billed)
     cached_audio = part("cache_read_audio_tokens") or detail("in", "cached_tokens_details.audio_tokens")
     usage = Usage(

@@ -1,66 +1,112 @@
 """Identity: joins what was read into runs in which no call is lost or counted twice."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import PurePosixPath
-from typing import TypeVar
 
 from msgspec.structs import asdict, replace
 
+from runtally.records import sameness
 from runtally.records.model import Analysis, Call, Run
+from runtally.records.phases import one_spelling
+from runtally.records.sameness import agree, content, is_unnamed, unique_id, unmatched
 
-T = TypeVar("T")
+_Beyond = Callable[[Sequence[Call], Sequence[Call]], list[Call]]
 
 
 class Lines(Run, frozen=True):
     """Calls that name their run, which may be described in another file."""
 
 
-@dataclass
+@dataclass(eq=False)
 class _Merged:
+    """`only_lines` marks a run that no record describes. `reports` are those that hold it."""
+
     run: Run
+    only_lines: bool = False
     reports: set[int] = field(default_factory=set)
+
+
+class _Index:
+    """Runs by their id and, for those that have only a path for one, by their calls."""
+
+    def __init__(self, runs: Iterable[Run] = ()) -> None:
+        self.by_id: defaultdict[tuple[bool, str], list[_Merged]] = defaultdict(list)
+        self._by_call: defaultdict[Hashable, dict[_Merged, None]] = defaultdict(dict)
+        for run in runs:
+            self.add(_Merged(run))
+
+    def add(self, merged: _Merged) -> None:
+        self.by_id[merged.run.aside, merged.run.given_id].append(merged)
+        for call in merged.run.all_calls() if is_unnamed(merged.run) else ():
+            self._by_call[content(call)][merged] = None
+
+    def _sharing(self, run: Run, calls: Iterable[Call]) -> list[_Merged]:
+        keys = set(map(content, calls)) if is_unnamed(run) else set()
+        return list({merged: None for key in keys for merged in self._by_call.get(key, ())})
+
+    def copy_of(self, run: Run) -> _Merged | None:
+        copies = (m for m in self.by_id[run.aside, run.given_id] if sameness.is_copy(m.run, run))
+        timed = [call for call in run.calls[:1] if call.started_at]
+        logs = (m for m in self._sharing(run, timed) if sameness.is_copied_log(m.run, run))
+        return next(copies, None) or next(logs, None)
+
+    def later_state_of(self, run: Run, report: int) -> _Merged | None:
+        rivals = dict.fromkeys(self.by_id[run.aside, run.given_id] + self._sharing(run, run.all_calls()))
+        for rival in sorted(rivals, key=lambda m: (m.run.id != run.id, m.run.files != run.files, m.run.files)):
+            # Runs that one report holds side by side are different runs, however alike.
+            if report not in rival.reports and (
+                sameness.is_later_state(rival.run, run)
+                or (rival.only_lines and not sameness.restarts_ids(rival.run, run))
+            ):
+                rival.reports.add(report)
+                return rival
+        return None
 
 
 def merge(logged: Iterable[Run], reports: Sequence[Sequence[Run]] = ()) -> list[Run]:
     """Join runs read from logs with each other, then with the runs that each report holds."""
-    by_id: defaultdict[tuple[bool, str], list[_Merged]] = defaultdict(list)
+    index = _Index()
     loose: dict[str, list[Run]] = {}
     for run in sorted(logged, key=lambda run: (isinstance(run, Lines), run.files)):
-        rivals = by_id[run.aside, run.given_id]
         if isinstance(run, Lines):
             loose.setdefault(run.id, []).append(run)
-        elif twin := next((rival for rival in rivals if _is_copy(rival.run, run)), None):
-            twin.run = _union(run, twin.run) if _size(run) > _size(twin.run) else _union(twin.run, run)
+        elif twin := index.copy_of(run):
+            fuller, other = (run, twin.run) if _size(run) > _size(twin.run) else (twin.run, run)
+            twin.run = replace(_union(fuller, other), id=twin.run.id, shared_id=twin.run.shared_id)
         else:
-            rivals.append(_Merged(_distinct(run)))
-    described = {key for key, rivals in by_id.items() if rivals}
+            index.add(_Merged(_distinct(run)))
     for run_id, pieces in loose.items():
-        _attach(by_id[False, run_id], pieces)
+        _attach(index.by_id[False, run_id], pieces)
     for number, runs in enumerate(reports):
         for run in runs:
-            key = run.aside, run.given_id
-            # Runs that one report holds side by side are different runs, however alike.
-            rivals = [rival for rival in by_id[key] if number not in rival.reports]
-            rivals.sort(key=lambda rival: (rival.run.id != run.id, rival.run.files != run.files))
-            only_lines = key not in described and run.given_id in loose
-            if twin := next((rival for rival in rivals if only_lines or _is_later_state(rival.run, run)), None):
-                twin.run = _union(twin.run, run)
-                twin.reports.add(number)
+            if twin := index.later_state_of(run, number):
+                twin.run = _union(twin.run, run, sameness.beyond)
             else:
-                by_id[key].append(_Merged(run, {number}))
-    for rivals in by_id.values():
-        _tell_apart(rivals, by_id.keys())
+                index.add(_Merged(run, reports={number}))
+    for rivals in index.by_id.values():
+        _tell_apart(rivals, index.by_id.keys())
     # A call stays with the run that a report already credits it to.
-    ordered = sorted((m for rivals in by_id.values() for m in rivals), key=lambda m: (not m.reports, order(m.run)))
+    ordered = sorted((m for each in index.by_id.values() for m in each), key=lambda m: (not m.reports, order(m.run)))
     # A score that once stood alone may since have met its run.
     scored = [
         (merged.run.given_id, merged.run.score) for merged in ordered if merged.run.score and not merged.run.aside
     ]
-    kept = (m.run for m in ordered if not (m.run.aside and (m.run.given_id, m.run.score) in scored))
+    kept = [m.run for m in ordered if not (m.run.aside and (m.run.given_id, m.run.score) in scored)]
     return sorted(_credit_once(kept), key=order)
+
+
+def lacking(runs: Sequence[Run], reported: Iterable[Run]) -> Iterator[Run]:
+    """The reported runs that `runs` lack, in whole or in part."""
+    index = _Index(runs)
+    ids = {unique_id(run, call) for run in runs for call in run.all_calls()} - {None}
+    for run in reported:
+        twin = index.later_state_of(run, 0)
+        calls = [call for call in run.all_calls() if unique_id(run, call) not in ids]
+        if sameness.beyond(twin.run.all_calls() if twin else (), calls) or not (twin or _size(run)):
+            yield run
 
 
 def order(run: Run) -> tuple[float, str]:
@@ -73,46 +119,10 @@ def _size(run: Run) -> int:
     return len(run.calls) + sum(len(analysis.calls) for analysis in run.analyses)
 
 
-def _fullness(call: Call) -> int:
+def _fuller(first: Call, other: Call) -> Call:
     """Output grows while a response streams or is polled, so the copy with the most is the final one."""
-    return call.usage.output_tokens if call.usage else -1
-
-
-def _recorded_start(call: Call) -> Hashable:
-    return None if "rebuilt-start" in call.flags else call.started_at
-
-
-def _identity(call: Call) -> Hashable:
-    return call.id or (call.phase_name, call.agent, call.usage, call.duration_s, _recorded_start(call))
-
-
-def _agree(a: Call, b: Call) -> bool:
-    """Whether two calls with one id can be the same call."""
-    if a.usage is None or b.usage is None:
-        return True
-    starts = {_recorded_start(a), _recorded_start(b)} - {None}
-    return a.model == b.model and a.usage.input_tokens == b.usage.input_tokens and len(starts) < 2
-
-
-def _is_copy(a: Run, b: Run) -> bool:
-    """Whether two records with one id are the same record, or the same run at two moments."""
-    if (a.aside and a.score == b.score) or replace(a, id=b.id, shared_id=b.shared_id, files=b.files) == b:
-        return True
-    theirs = {call.id: call for call in b.all_calls() if call.id}
-    shared = [_agree(call, theirs[call.id]) for call in a.all_calls() if call.id in theirs]
-    return bool(shared) and all(shared)
-
-
-def _is_later_state(run: Run, reported: Run) -> bool:
-    """Whether a run is the one that a report holds. Its log may since have grown, been cut or been corrected."""
-    if _is_copy(run, reported):
-        return True
-    ours, theirs = (Counter(map(_identity, each.all_calls())) for each in (run, reported))
-    if run.created_at and reported.created_at and run.created_at != reported.created_at:
-        return False
-    names = {PurePosixPath(file).name for file in run.files}
-    same_file = any(PurePosixPath(file).name in names for file in reported.files)
-    return ours <= theirs or theirs <= ours or (same_file and bool(ours & theirs))
+    outputs = [call.usage.output_tokens if call.usage else -1 for call in (first, other)]
+    return replace(other if outputs[1] > outputs[0] else first, labels=other.labels | first.labels)
 
 
 def _once(calls: tuple[Call, ...]) -> tuple[Call, ...]:
@@ -121,9 +131,8 @@ def _once(calls: tuple[Call, ...]) -> tuple[Call, ...]:
         return calls
     kept: dict[str | int, Call] = {}
     for index, call in enumerate(calls):
-        first = kept.setdefault(call.id or index, call)
-        if _fullness(call) > _fullness(first):
-            kept[call.id or index] = call
+        key = call.id or index
+        kept[key] = _fuller(kept[key], call) if key in kept else call
     return tuple(kept.values())
 
 
@@ -136,34 +145,36 @@ def _distinct(run: Run) -> Run:
     return replace(run, calls=_once(run.calls), analyses=tuple(analyses.values()))
 
 
-def _beyond(ours: Iterable[T], theirs: Iterable[T], identity: Callable[[T], Hashable]) -> tuple[T, ...]:
-    """What `theirs` has more of than `ours`. Equal items may be real repeats, so they are counted, not collapsed."""
-    have = Counter(map(identity, ours))
-    extra = []
-    for item in theirs:
-        have[key := identity(item)] -= 1
-        if have[key] < 0:
-            extra.append(item)
-    return tuple(extra)
+def _unequal(ours: Sequence[Call], theirs: Sequence[Call]) -> list[Call]:
+    return unmatched(theirs, ours, content)
 
 
-def _union(run: Run, other: Run, identity: Callable[[Call], Hashable] = _identity) -> Run:
-    """Everything that either holds. Where they differ, `run` is right."""
+def _at_other_times(ours: Sequence[Call], theirs: Sequence[Call]) -> list[Call]:
+    """Two workers can log equal counts. Only equal times show that two lines are one call."""
+    return unmatched(theirs, ours, lambda call: (call.started_at or call.duration_s) and (call.model, content(call)))
+
+
+def _union(run: Run, other: Run, beyond: _Beyond = _unequal) -> Run:
+    """Everything that either holds. Where they differ, `run` is right. `beyond` settles calls that have no id."""
 
     def added(ours: tuple[Call, ...], theirs: tuple[Call, ...]) -> tuple[Call, ...]:
-        return tuple(c for c in theirs if c.id) + _beyond(ours, (c for c in theirs if not c.id), identity)
+        ids = {call.id for call in theirs} - {None}
+        return *(c for c in theirs if c.id), *beyond(
+            [c for c in ours if c.id not in ids], [c for c in theirs if not c.id]
+        )
 
     have = {analysis.id: analysis.calls for analysis in run.analyses}
     filled = {name: value for name, value in asdict(other).items() if getattr(run, name) is None}
     filled |= {
+        "shared_id": run.shared_id,
         "files": tuple(sorted({*run.files, *other.files})),
         "labels": other.labels | run.labels,
-        "calls": run.calls + added(run.calls, other.calls),
+        "calls": one_spelling(run.calls + added(run.calls, other.calls)),
         "analyses": run.analyses + tuple(replace(a, calls=added(have.get(a.id, ()), a.calls)) for a in other.analyses),
-        "events": run.events + _beyond(run.events, other.events, lambda event: event),
+        "events": (*run.events, *unmatched(other.events, run.events, lambda event: event)),
         "remarks": run.remarks if _size(run) else other.remarks,
     }
-    if run.created_at and other.created_at:
+    if run.created_at and other.created_at and run.source != "native":
         filled["created_at"] = min(run.created_at, other.created_at)
     return _distinct(replace(run, **filled))
 
@@ -171,18 +182,12 @@ def _union(run: Run, other: Run, identity: Callable[[Call], Hashable] = _identit
 def _attach(rivals: list[_Merged], pieces: list[Run]) -> None:
     """Add call logs to the nearest record of their run."""
     if not rivals:
-        rivals.append(_Merged(Run(1, pieces[0].id, source=pieces[0].source)))
-    unique = count()
-
-    def identity(call: Call) -> Hashable:
-        # Two workers can log equal counts. Only equal times show that two lines are one call.
-        return (call.model, _identity(call)) if call.started_at or call.duration_s else next(unique)
-
+        rivals.append(_Merged(Run(1, pieces[0].id, source=pieces[0].source), only_lines=True))
     for index, piece in enumerate(pieces):
         if any((piece.calls, piece.analyses) == (earlier.calls, earlier.analyses) for earlier in pieces[:index]):
             continue
         nearest = max(rivals, key=lambda rival: len(_folders(rival.run) & _folders(piece)))
-        nearest.run = _union(nearest.run, piece, identity)
+        nearest.run = _union(nearest.run, piece, _at_other_times)
 
 
 def _folders(run: Run) -> set[PurePosixPath]:
@@ -201,19 +206,31 @@ def _tell_apart(rivals: list[_Merged], taken: Iterable[tuple[bool, str]]) -> Non
         rival.run = replace(run, id=name, shared_id=run.given_id)
 
 
-def _credit_once(runs: Iterable[Run]) -> Iterable[Run]:
-    """Providers' ids are unique across runs, so a call that a fork or a renamed log repeats goes to the first run."""
-    seen: dict[str | None, Call] = {}
+def _credit_once(runs: list[Run]) -> Iterator[Run]:
+    """A call that a fork, a retry or a copied log repeats goes to the first run, at its fullest."""
+    first: dict[str, tuple[Run, Call]] = {}
+    fullest: dict[str, Call] = {}
     for run in runs:
-        if run.source == "native" or run.aside:
+        for call in run.all_calls():
+            if key := unique_id(run, call):
+                owner, original = first.setdefault(key, (run, call))
+                if owner is not run and agree(call, original):
+                    fullest[key] = _fuller(fullest.get(key, original), call)
+
+    def credited(run: Run, calls: tuple[Call, ...]) -> Iterator[Call]:
+        for call in calls:
+            best = fullest.get(key := unique_id(run, call) or "")
+            if best is None or not agree(call, best):
+                yield call
+            elif first[key][0] is run:
+                yield replace(call, usage=best.usage, parts=best.parts, tools=best.tools, flags=best.flags)
+
+    for run in runs:
+        if not fullest or not any(call.id in fullest for call in run.all_calls()):
             yield run
             continue
-        calls = tuple(c for c in run.calls if not c.id or (first := seen.setdefault(c.id, c)) is c or _adds(c, first))
-        if len(calls) == len(run.calls):
-            yield run
-        elif calls or run.analyses:
-            yield replace(run, calls=calls, created_at=None)
-
-
-def _adds(call: Call, first: Call) -> bool:
-    return not _agree(call, first) or (first.usage is None and call.usage is not None)
+        calls = tuple(credited(run, run.calls))
+        analyses = tuple(replace(each, calls=tuple(credited(run, each.calls))) for each in run.analyses)
+        created = run.created_at if len(calls) == len(run.calls) else None
+        if _size(kept := replace(run, calls=calls, analyses=analyses, created_at=created)):
+            yield kept

@@ -3,15 +3,17 @@
 A record may hold keys of its author's own, so the fields that readers fill have JSON names unlikely to be among them.
 """
 
+import sys
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
-from msgspec.structs import astuple
+from msgspec.structs import astuple, force_setattr
 
 FORMAT_VERSION = 1
+_OK = "ok"
 
 Count = Annotated[int, Meta(ge=0, le=10**15)]
 Seconds = Annotated[float, Meta(ge=0, le=1e9)]
@@ -37,6 +39,11 @@ def _check_amounts(**amounts: Money | None) -> None:
     for name, amount in amounts.items():
         if amount is not None and not (amount.is_finite() and 0 <= amount < 10**12):
             raise ValueError(f"`{name}` must be an amount of zero or more")
+
+
+def _intern(record: Struct, name: str) -> None:
+    """JSON leaves out a default only if it is the same object, which a worker's copy of it is not."""
+    force_setattr(record, name, sys.intern(getattr(record, name)))
 
 
 class Record(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -109,6 +116,8 @@ class Call(Record, frozen=True):
     flags: tuple[Flag, ...] = field(default=(), name="reader_flags")
 
     def __post_init__(self) -> None:
+        if self.status is not _OK:
+            _intern(self, "status")
         if self.billed_usd is not None or self.recorded_usd is not None:
             _check_amounts(billed_usd=self.billed_usd, recorded_usd=self.recorded_usd)
 
@@ -230,6 +239,7 @@ class Run(Record, frozen=True):
     aside: bool = field(default=False, name="is_aside")
 
     def __post_init__(self) -> None:
+        _intern(self, "source")
         _check_amounts(recorded_usd=self.recorded_usd)
 
     @property

@@ -1,5 +1,6 @@
 """Users' text, made safe to show."""
 
+import hashlib
 import re
 import unicodedata
 from functools import lru_cache
@@ -40,6 +41,13 @@ def without_folders(text: str) -> str:
         return text
     path = text.replace("\\", "/").rstrip("/")
     return "(home)" if _HOME.fullmatch(path) else path.rpartition("/")[2] or "(root)"
+
+
+def private_id(text: str | None) -> str | None:
+    """An id without its folders. If it had any, a hash of them keeps it apart from its namesakes."""
+    if not text or (name := without_folders(text)) == text:
+        return text
+    return f"{name} ({hashlib.sha256(text.encode()).hexdigest()[:6]})"
 
 
 @lru_cache(maxsize=1024)

@@ -14,7 +14,7 @@ from runtally.render.timeline import Timeline
 from runtally.views.axis import TimeAxis
 from runtally.views.comparison import KEYS, Comparison, Pair
 from runtally.views.notices import Notice, notices
-from runtally.views.totals import UNKNOWN, ratio
+from runtally.views.totals import UNKNOWN, Totals, ratio
 
 _MOST_ROWS = 30
 Figure = Decimal | float | None
@@ -36,6 +36,10 @@ def _difference(base: Figure, head: Figure, write: Callable[[Any], str]) -> Cell
     share = ratio(change, base) if change and base > 0 and write is not units.percent else None
     text = write(change if write is units.money else float(change))
     return Cell("+" * (change > 0) + text, change, units.signed_percent(share) if share else None)
+
+
+def _model_time(totals: Totals) -> float | None:
+    return totals.model_seconds or (None if totals.calls else 0)
 
 
 def figure_table(comparison: Comparison, brief: bool = False) -> Table:
@@ -62,12 +66,12 @@ def figure_table(comparison: Comparison, brief: bool = False) -> Table:
         ("Calls", [s.calls for s in sides], whole),
         ("Input tokens", [s.input_tokens for s in sides], units.count),
         ("Output tokens", [s.output_tokens for s in sides], units.count),
-        ("Elapsed", [s.wall_clock_seconds for s in sides], units.duration),
+        ("Failed calls", [s.failed_calls for s in sides], whole),
+        ("Elapsed", [base.elapsed, head.elapsed], units.duration),
     ]
     if not brief:
         figures += [
-            ("Model time", [s.model_seconds for s in sides], units.duration),
-            ("Failed calls", [s.failed_calls for s in sides], whole),
+            ("Model time", list(map(_model_time, sides)), units.duration),
             ("Cache reads", [s.cache_read_tokens for s in sides], units.count),
             ("Cache writes", [s.cache_write_tokens for s in sides], units.count),
             ("Cache hit ratio", [c.hit_ratio for c in caches], units.percent),
@@ -121,7 +125,7 @@ def pair_tables(comparison: Comparison, limit: int = _MOST_ROWS) -> list[Block]:
                 f"{units.count(base.total_tokens)} → {units.count(head.total_tokens)}",
                 head.total_tokens - base.total_tokens,
             ),
-            _difference(base.model_seconds, head.model_seconds, units.duration)._replace(sub=None),
+            _difference(_model_time(base), _model_time(head), units.duration)._replace(sub=None),
             tables.cost(base),
             tables.cost(head),
             _difference(base.total_usd, head.total_usd, units.money)._replace(sub=None),
@@ -129,7 +133,7 @@ def pair_tables(comparison: Comparison, limit: int = _MOST_ROWS) -> list[Block]:
 
     blocks = []
     for key in KEYS:
-        pairs = comparison.by(key)
+        pairs = [pair for pair in comparison.by(key) if pair.name != UNKNOWN or pair.base.calls or pair.head.calls]
         is_one_run = key == "run" and comparison.base.totals.runs == comparison.head.totals.runs == 1
         if any(pair.name != UNKNOWN for pair in pairs) and not is_one_run:
             table = Table(
@@ -176,7 +180,14 @@ def _timelines(comparison: Comparison) -> tuple[list[Section], list[Popover]]:
     ids = detailed(rows["Base"], "base") | detailed(rows["Head"], "head")
     drawn = {name: Timeline(own, palette, ids) for name, own in rows.items()}
     axis = TimeAxis.covering(span for each in drawn.values() for span in each.spans)
-    blocks = [Block(f"{name}: {sides[name].name}", plot=each.plot(axis)) for name, each in drawn.items() if each.bars]
+    if not any(each.bars for each in drawn.values()):
+        return [], []
+    blocks = [
+        Block(f"{name}: {sides[name].name}", plot=each.plot(axis))
+        if each.bars
+        else Block(f"{name}: {sides[name].name}", empty="No call has a duration, so there is nothing to draw.")
+        for name, each in drawn.items()
+    ]
     shown = [bar.row for each in drawn.values() for bar in each.bars if id(bar.row) in ids]
     return [Section("Timelines", blocks, "Both on one scale. Select a bar to see how it was priced.")], [
         popover(row, ids[id(row)]) for row in shown
@@ -186,8 +197,8 @@ def _timelines(comparison: Comparison) -> tuple[list[Section], list[Popover]]:
 def page(comparison: Comparison) -> Page:
     base, head = comparison.base, comparison.head
     share = [] if comparison.change_share is None else [f"{units.signed_percent(comparison.change_share)} of the base"]
-    elapsed = _difference(base.totals.wall_clock_seconds, head.totals.wall_clock_seconds, units.duration)
-    times = " → ".join(units.duration(side.totals.wall_clock_seconds) for side in (base, head))
+    elapsed = _difference(base.elapsed, head.elapsed, units.duration)
+    times = " → ".join(units.duration(side.elapsed) for side in (base, head))
     timelines, popovers = _timelines(comparison)
     first, *others = sections(comparison)
     return Page(

@@ -15,6 +15,13 @@ def qualifier(tally: Tally) -> str:
 
 def lead(tally: Tally, totals: Totals) -> list[str]:
     """Plain and strong text in turn."""
+    words = _answer(tally, totals)
+    if totals.failed_calls:
+        words[-1] += f" {units.plural(totals.failed_calls, 'call')} failed."
+    return words
+
+
+def _answer(tally: Tally, totals: Totals) -> list[str]:
     one = len(tally.runs) == 1
     subject = "this run" if one else f"these {len(tally.runs):,} runs"
     took = units.duration(totals.wall_clock_seconds) if totals.wall_clock_seconds else None
@@ -58,6 +65,8 @@ def change(comparison: Comparison) -> list[str]:
         words = ["Cost is ", "unchanged", f" at {units.money(head.total_usd)}."]
     if base.runs != head.runs:
         words[-1] += f" That is {units.plural(base.runs, 'run')} against {head.runs:,}."
+    if head.failed_calls > base.failed_calls:
+        words[-1] += f" Failed calls rose from {base.failed_calls:,} to {head.failed_calls:,}."
     if noise := comparison.noise:
         verdict = "within" if noise.is_within_noise else "beyond"
         words[-1] += (

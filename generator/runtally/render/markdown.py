@@ -38,6 +38,11 @@ def escape(text: str, limit: int = 120) -> str:
     return _MARKUP.sub(r"\\\g<0>", text)
 
 
+def _code(text: str, limit: int) -> str:
+    """Nothing in code is linked, and it can be copied as it is."""
+    return f"`{re.sub('[`<>]', ' ', clip(label(text), limit))}`"
+
+
 def _sentence(words: Sequence[str]) -> str:
     def padded(text: str) -> str:
         return " " * text.startswith(" ") + escape(text, 400) + " " * text.endswith(" ")
@@ -117,15 +122,15 @@ def _assemble(
 ) -> str:
     """Parts that would pass the limit are left out, the details first."""
     stamps = "; ".join(
-        f"{escape(s.revision or s.name, 60)} (SHA-256 `{label(s.sha256)[:12]}`)" for s in book.stamps[:10]
+        f"{_code(s.revision or s.name, 60)} (SHA-256 {_code(s.sha256[:12], 12)})" for s in book.stamps[:10]
     )
     selection = "".join(f" Only {escape(words)}." for words in options.selection[:10])
     footer = f"<sub>Estimated by runtally from recorded calls, not an invoice.{selection} Prices: {stamps}.</sub>"
     opening = [MARKER, f"### {escape(options.title or title)}", _sentence(lead)]
     if options.notes:
-        opening.append(
-            options.notes if len(options.notes) <= _MOST_NOTES else "The author's notes are too long for a comment."
-        )
+        # A code fence that is left open ends with the quote.
+        quoted = "\n".join(f"> {line}" for line in options.notes.splitlines())
+        opening.append(quoted if len(quoted) <= _MOST_NOTES else "The author's notes are too long for a comment.")
     listed = [
         f"- **{escape(n.headline, 200)}** {escape(n.advice.partition(' Save this as')[0], 400)} `{n.code}`"
         for n in found

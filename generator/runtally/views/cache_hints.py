@@ -11,7 +11,7 @@ from runtally.views.cache import CacheFigures, Request, Thread, known_sum, threa
 WORTH_SAYING = Decimal("0.01")
 LOW_READS_FROM = 1_000_000
 LARGE_START = 50_000
-_SHORT_LIFE, _HOUR, _HALF_DAY = 300, 3600, 43_200
+_SHORT_LIFE, _HALF_HOUR, _HOUR, _HALF_DAY = 300, 1800, 3600, 43_200
 
 
 class Hint(Struct, frozen=True, omit_defaults=True):
@@ -31,7 +31,8 @@ def hints(found: Sequence[Request], total: CacheFigures) -> list[Hint]:
 
 def _lifetime_of(request: Request) -> int:
     usage = request.usage
-    return _HALF_DAY if usage.cache_write_12h_tokens else _HOUR if usage.cache_write_1h_tokens else _SHORT_LIFE
+    short = _HALF_HOUR if "gpt-" in (request.row.call.model or "") else _SHORT_LIFE
+    return _HALF_DAY if usage.cache_write_12h_tokens else _HOUR if usage.cache_write_1h_tokens else short
 
 
 def _cold(found: Sequence[Request]) -> Iterator[Hint]:

@@ -72,6 +72,10 @@ class Side:
     def totals(self) -> Totals:
         return total(self.tally.runs)
 
+    @property
+    def elapsed(self) -> float | None:
+        return None if any(priced.elapsed is None for priced in self.tally.runs) else self.totals.wall_clock_seconds
+
     @cached_property
     def cache(self) -> cache.CacheFigures:
         return cache.figures(cache.requests(self.tally.runs))

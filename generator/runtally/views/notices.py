@@ -235,7 +235,7 @@ def _times(tally: Tally, flagged: dict[Flag, list[Row]]) -> Iterator[Notice]:
     untimed = [row for row in tally.rows if row.call.started_at is None and row.offset is not None]
     how = ["With no start, a call begins with its phase; log started_at for exact times."] * bool(untimed)
     if inferred := [row for row in flagged.get("rebuilt-start", []) if row.call.started_at]:
-        how.append("The log has no starts, so they are worked out from the lines before.")
+        how.append("Where the log has no starts, they are worked out from its other times.")
     yield from _about(
         untimed + inferred,
         "reconstructed-times",

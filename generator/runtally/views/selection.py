@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from runtally import units
 from runtally.pricing import Engine, PriceBook
-from runtally.records import Call, Run
+from runtally.records import Analysis, Call, Event, Run
 from runtally.views.cache import idle_gaps
-from runtally.views.tally import PricedRun, Row, price_run
+from runtally.views.tally import PricedRun, Row, price_run, saved_at
 from runtally.views.totals import UNKNOWN, row_value, run_value
 
 
@@ -54,8 +54,14 @@ class Selection:
             priced = price_run(run, engine, "all")
             kept = [row for row in priced.rows if self.takes_row(row)]
             return run if len(kept) == len(priced.rows) else _part_of(priced, kept) if kept else None
-        events = tuple(e for e in run.events if e.kind == "start" or self._covers(e.at))
-        return replace(run, events=events) if self.takes_run(run) else None
+        if not run.events:
+            return run if self.takes_run(run) else None
+        events = tuple(event for event in run.events if self._takes_event(run, event))
+        return replace(run, events=events) if events else None
+
+    def _takes_event(self, run: Run, event: Event) -> bool:
+        is_inside = event.kind == "start" or self._covers(event.at)
+        return is_inside and self._matches(lambda key: event.story if key == "story" else run_value(run, key))
 
 
 def _fits(key: str, value: str, pattern: str) -> bool:
@@ -88,5 +94,9 @@ def _part_of(priced: PricedRun, kept: Iterable[Row]) -> Run:
             ended_at=run.ended_at if max(every) in offsets else None,
             elapsed_s=None,
         )
-    analyses = tuple(replace(analysis, calls=tuple(calls.get(analysis.id, ()))) for analysis in run.analyses)
+    # Which analysis is the newest must not depend on which calls stay.
+    saved = {track.analysis.id: saved_at(track) for track in priced.analyses if track.analysis}
+    analyses = tuple(
+        Analysis(each.id, each.created_at or saved[each.id], tuple(calls.get(each.id, ()))) for each in run.analyses
+    )
     return replace(run, calls=tuple(calls.get(None, ())), analyses=analyses, recorded_usd=None)

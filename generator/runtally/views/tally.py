@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from decimal import Decimal
 from functools import cached_property
 
 from msgspec import Struct
 
+from runtally import units
 from runtally.pricing import Charge, Engine, PriceBook
 from runtally.pricing.engine import share
 from runtally.records import Analysis, Call, Run, Skipped
@@ -117,18 +119,19 @@ def price_run(run: Run, engine: Engine, analysis: str | None) -> PricedRun:
             main.rows, share(run.recorded_usd, run.calls, [r.charge for r in main.rows]), strict=True
         ):
             row.charge = charge
-    tracks = sorted((_analysis_track(run, each, main, engine) for each in run.analyses), key=_saved_at)
+    tracks = [_analysis_track(run, each, main, engine) for each in run.analyses]
+    tracks.sort(key=lambda track: at.timestamp() if (at := saved_at(track)) else float("-inf"))
     if analysis is None:
         return PricedRun(run, main, tracks[-1:], tracks[:-1])
     counted = [track for track in tracks if track.analysis and analysis in ("all", track.analysis.id)]
     return PricedRun(run, main, counted, [track for track in tracks if not any(track is each for each in counted)])
 
 
-def _saved_at(track: Track) -> float:
+def saved_at(track: Track) -> datetime | None:
     if track.analysis and track.analysis.created_at:
-        return track.analysis.created_at.timestamp()
+        return track.analysis.created_at
     is_timed = track.origin is not None and any(row.call.started_at for row in track.rows)
-    return (track.origin or 0) + track.end if is_timed else float("-inf")
+    return units.utc((track.origin or 0) + track.end) if is_timed else None
 
 
 def _analysis_track(run: Run, analysis: Analysis, main: Track, engine: Engine) -> Track:
