@@ -37,7 +37,9 @@ def main() -> None:
     for number in STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
-    sys.exit(run(sys.argv[1:]))
+    code = run(sys.argv[1:])
+    gc.freeze()  # Spares a last search for cycles on the way out.
+    sys.exit(code)
 
 
 def _buffered(stream: TextIO | None) -> TextIO:

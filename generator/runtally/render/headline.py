@@ -65,11 +65,11 @@ def change(comparison: Comparison) -> list[str]:
         words = ["Cost is ", "unchanged", f" at {units.money(head.total_usd)}."]
     if base.runs != head.runs:
         words[-1] += f" That is {units.plural(base.runs, 'run')} against {head.runs:,}."
-    if head.failed_calls > base.failed_calls:
-        words[-1] += f" Failed calls rose from {base.failed_calls:,} to {head.failed_calls:,}."
     if noise := comparison.noise:
         verdict = "within" if noise.is_within_noise else "beyond"
         words[-1] += (
             f" Per run the change is {units.signed_money(noise.change_usd)}, which is {verdict} the noise between runs."
         )
+    if head.failed_calls > base.failed_calls:
+        words[-1] += f" Failed calls rose from {base.failed_calls:,} to {head.failed_calls:,}."
     return words
