@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from runtally.readers.claude_lines import Block, Line, Progress, ToolResult, read_lines
 from runtally.readers.fields import controls, instant, scalar, seconds_between, text
-from runtally.readers.source import Json, Source, parse
+from runtally.readers.source import Json, Source, Unusable, parse
 from runtally.readers.usage import AnthropicUsage, anthropic
 from runtally.records import Call, Flag
 from runtally.records.text import label, model_id, optional_label, without_folders
@@ -188,6 +188,8 @@ class _Scan:
 def read(source: Source) -> list[Transcript]:
     # Claude Code names its folders after the user's absolute paths.
     source.name = label(source.path.name)
+    if source.head.lstrip().startswith(b"["):
+        raise Unusable("a transcript has one JSON object to a line, but this is an array")
     scan = _Scan(source)
     for lines in read_lines(source):
         scan.read(lines)
