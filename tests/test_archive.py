@@ -127,3 +127,10 @@ def test_reports_of_format_version_1_verify_and_take_new_runs(cli, stats):
     cli("verify", "site")
     cli("build", "site", save("new.jsonl", call()), "-o", "site/")
     assert stats("site")["total"]["calls"] == 4
+
+
+def test_reports_of_different_records_with_one_id_both_count(cli, stats):
+    for name, size in (("a", 1), ("b", 2)):
+        cli("build", save(f"{name}/run.json", record(call(tokens=(size, 0)))), "-o", f"{name}.html")
+    cli("compare", "a", "b", "-o", "diff.html")
+    assert stats("a.html", "b.html")["total"]["input_tokens"] == stats("diff.html")["total"]["input_tokens"] == 3

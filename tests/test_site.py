@@ -93,6 +93,10 @@ def test_corrected_counts_need_no_prune(cli, stats, site):
 NAIVE = call(started_at="2026-09-21T10:00:00")
 
 
+def untimed(size):
+    return call(None, None, (size, 1))
+
+
 @pytest.mark.parametrize(
     ("before", "after", "options", "calls", "tokens"),
     [
@@ -104,8 +108,16 @@ NAIVE = call(started_at="2026-09-21T10:00:00")
         ({"x": [call(id="1", run="r")]}, {"x": [call(40, id="1", run="r")]}, [], 2, 2000),
         ({"x": [call(), call(20)]}, {"x": [call(), call(20, tokens=(5000, 1))]}, [], 2, 6000),
         ({"x": [NAIVE]}, {"x": [NAIVE]}, ["--timezone", "Europe/Paris"], 1, 1000),
+        ({"x": [call(None), call(None, agent="a")]}, {"x": [call(0, 7), call(20, agent="b")]}, [], 2, 2000),
+        ({"x": [call(0, None), call(5, None)]}, {"y": [call(0, None), call(6, None)]}, [], 4, 4000),
+        ({"x": [call(run="r")]}, {"y": [call(run="r", tokens=(7, 7))]}, [], 2, 1007),
+        ({"x": list(map(untimed, (1, 2, 4)))}, {"x": list(map(untimed, (2, 4, 8)))}, [], 4, 15),
+        ({"x": list(map(untimed, (1, 2)))}, {"x": list(map(untimed, (4, 8)))}, [], 4, 15),
     ],
-    ids=["grown", "rotated", "moved", "emptied", "ids restart", "named, ids restart", "corrected", "zone given"],
+    ids=[
+        *("grown", "rotated", "moved", "emptied", "ids restart", "named, ids restart", "corrected", "zone given"),
+        *("times added", "a parallel arm", "a parallel worker", "untimed, cut and grown", "untimed, emptied"),
+    ],
 )
 def test_a_history_neither_loses_nor_doubles_a_call(cli, stats, before, after, options, calls, tokens):
     for logs, arguments in ((before, []), (after, ["site", *options]), (after, ["site", *options])):

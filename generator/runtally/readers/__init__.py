@@ -62,12 +62,18 @@ def load(
         skipped |= {each for r in reports.values() for each in r.skipped + r.base_skipped if each.file not in reread}
     dropped = set(map(id, contested))
     return Records(
-        merge(runs, [side for report in reports.values() for side in (report.runs, report.base or ())]),
+        merge(runs, list(map(_held, reports.values()))),
         sorted(skipped, key=lambda each: (each.file, each.cause)),
         list(reports.items()),
         [source.path for source, file in zip(sources, files, strict=True) if file.kind],
         [each for session in digested if id(session) not in dropped for each in session.digest],
     )
+
+
+def _held(report: Archive) -> tuple[Run, ...]:
+    """A comparison holds the runs of both its sides."""
+    head = {run.id: run for run in report.runs}
+    return *report.runs, *(run for run in report.base or () if head.get(run.id) != run)
 
 
 def _join(files: list[FileRead]) -> list[Run]:

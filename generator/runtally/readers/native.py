@@ -201,8 +201,8 @@ def _timed(call: Call, item: Json, zone: tzinfo | None) -> Call:
         start = end - timedelta(seconds=duration)
     elif end and not start and not call.started_at:
         start, flags = end, (*flags, "rebuilt-start")
-    if zone is None and (is_naive(item.get("started_at")) or is_naive(item.get("ended_at"))):
-        flags += ("naive-time",)
+    if is_naive(item.get("started_at")) or is_naive(item.get("ended_at")):
+        flags += ("zone-given" if zone else "naive-time",)
     return replace(call, started_at=start or call.started_at, duration_s=duration, flags=flags)
 
 

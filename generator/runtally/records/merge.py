@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import PurePosixPath
 
+import msgspec
 from msgspec.structs import asdict, replace
 
 from runtally.records import sameness
@@ -25,45 +26,64 @@ class _Merged:
     """`only_lines` marks a run that no record describes. `reports` are those that hold it."""
 
     run: Run
+    is_logged: bool = True
     only_lines: bool = False
     reports: set[int] = field(default_factory=set)
 
 
 class _Index:
-    """Runs by their id and, for those that have only a path for one, by their calls."""
+    """Runs by their id and, for those that have only a path for one, by its endings and by their timed calls."""
 
     def __init__(self, runs: Iterable[Run] = ()) -> None:
         self.by_id: defaultdict[tuple[bool, str], list[_Merged]] = defaultdict(list)
-        self._by_call: defaultdict[Hashable, dict[_Merged, None]] = defaultdict(dict)
+        self._unnamed: defaultdict[Hashable, list[_Merged]] = defaultdict(list)
         for run in runs:
             self.add(_Merged(run))
 
     def add(self, merged: _Merged) -> None:
-        self.by_id[merged.run.aside, merged.run.given_id].append(merged)
-        for call in merged.run.all_calls() if is_unnamed(merged.run) else ():
-            self._by_call[content(call)][merged] = None
+        run = merged.run
+        self.by_id[run.aside, run.given_id].append(merged)
+        for key in (*_endings(run), *_timed(run.all_calls())) if is_unnamed(run) else ():
+            self._unnamed[key].append(merged)
 
-    def _sharing(self, run: Run, calls: Iterable[Call]) -> list[_Merged]:
-        keys = set(map(content, calls)) if is_unnamed(run) else set()
-        return list({merged: None for key in keys for merged in self._by_call.get(key, ())})
+    def _renamed(self, run: Run) -> list[_Merged]:
+        if not is_unnamed(run):
+            return []
+        shorter = [m for ending in _endings(run) for m in self.by_id.get((False, ending), ()) if is_unnamed(m.run)]
+        return shorter + [m for key in (run.given_id, *_timed(run.all_calls())) for m in self._unnamed.get(key, ())]
 
     def copy_of(self, run: Run) -> _Merged | None:
         copies = (m for m in self.by_id[run.aside, run.given_id] if sameness.is_copy(m.run, run))
-        timed = [call for call in run.calls[:1] if call.started_at]
-        logs = (m for m in self._sharing(run, timed) if sameness.is_copied_log(m.run, run))
+        alike = (m for key in _timed(run.calls[:1] * is_unnamed(run)) for m in self._unnamed.get(key, ()))
+        logs = (m for m in alike if sameness.is_copied_log(m.run, run))
         return next(copies, None) or next(logs, None)
 
     def later_state_of(self, run: Run, report: int) -> _Merged | None:
-        rivals = dict.fromkeys(self.by_id[run.aside, run.given_id] + self._sharing(run, run.all_calls()))
+        rivals = dict.fromkeys(self.by_id[run.aside, run.given_id] + self._renamed(run))
         for rival in sorted(rivals, key=lambda m: (m.run.id != run.id, m.run.files != run.files, m.run.files)):
             # Runs that one report holds side by side are different runs, however alike.
             if report not in rival.reports and (
-                sameness.is_later_state(rival.run, run)
+                sameness.is_later_state(rival.run, run, rival.is_logged)
                 or (rival.only_lines and not sameness.restarts_ids(rival.run, run))
             ):
                 rival.reports.add(report)
                 return rival
         return None
+
+
+def _endings(run: Run) -> list[str]:
+    return [run.given_id[index + 1 :] for index, character in enumerate(run.given_id) if character == "/"]
+
+
+def _timed(calls: Iterable[Call]) -> set[Hashable]:
+    return {content(call) for call in calls if sameness.recorded_start(call)}
+
+
+def _unedited(reported: Run, run: Run) -> Run:
+    """A report's run, without its calls if the log has since corrected them."""
+    is_renamed = {each.id for each in reported.analyses} - {each.id for each in run.analyses}
+    differs = is_renamed or sameness.beyond(run.all_calls(), reported.all_calls())
+    return replace(reported, calls=(), analyses=()) if differs and sameness.is_edit(run, reported) else reported
 
 
 def merge(logged: Iterable[Run], reports: Sequence[Sequence[Run]] = ()) -> list[Run]:
@@ -83,9 +103,9 @@ def merge(logged: Iterable[Run], reports: Sequence[Sequence[Run]] = ()) -> list[
     for number, runs in enumerate(reports):
         for run in runs:
             if twin := index.later_state_of(run, number):
-                twin.run = _union(twin.run, run, sameness.beyond)
+                twin.run = _union(twin.run, _unedited(run, twin.run) if twin.is_logged else run)
             else:
-                index.add(_Merged(run, reports={number}))
+                index.add(_Merged(run, is_logged=False, reports={number}))
     for rivals in index.by_id.values():
         _tell_apart(rivals, index.by_id.keys())
     # A call stays with the run that a report already credits it to.
@@ -104,7 +124,7 @@ def lacking(runs: Sequence[Run], reported: Iterable[Run]) -> Iterator[Run]:
     ids = {unique_id(run, call) for run in runs for call in run.all_calls()} - {None}
     for run in reported:
         twin = index.later_state_of(run, 0)
-        calls = [call for call in run.all_calls() if unique_id(run, call) not in ids]
+        calls = [c for c in (_unedited(run, twin.run) if twin else run).all_calls() if unique_id(run, c) not in ids]
         if sameness.beyond(twin.run.all_calls() if twin else (), calls) or not (twin or _size(run)):
             yield run
 
@@ -145,23 +165,16 @@ def _distinct(run: Run) -> Run:
     return replace(run, calls=_once(run.calls), analyses=tuple(analyses.values()))
 
 
-def _unequal(ours: Sequence[Call], theirs: Sequence[Call]) -> list[Call]:
-    return unmatched(theirs, ours, content)
-
-
-def _at_other_times(ours: Sequence[Call], theirs: Sequence[Call]) -> list[Call]:
+def _unless_as_timed(ours: Sequence[Call], theirs: Sequence[Call]) -> list[Call]:
     """Two workers can log equal counts. Only equal times show that two lines are one call."""
-    return unmatched(theirs, ours, lambda call: (call.started_at or call.duration_s) and (call.model, content(call)))
+    return unmatched(theirs, ours, lambda call: (call.started_at or call.duration_s) and content(call))
 
 
-def _union(run: Run, other: Run, beyond: _Beyond = _unequal) -> Run:
+def _union(run: Run, other: Run, beyond: _Beyond = sameness.beyond) -> Run:
     """Everything that either holds. Where they differ, `run` is right. `beyond` settles calls that have no id."""
 
     def added(ours: tuple[Call, ...], theirs: tuple[Call, ...]) -> tuple[Call, ...]:
-        ids = {call.id for call in theirs} - {None}
-        return *(c for c in theirs if c.id), *beyond(
-            [c for c in ours if c.id not in ids], [c for c in theirs if not c.id]
-        )
+        return *(call for call in theirs if call.id), *beyond(ours, [call for call in theirs if not call.id])
 
     have = {analysis.id: analysis.calls for analysis in run.analyses}
     filled = {name: value for name, value in asdict(other).items() if getattr(run, name) is None}
@@ -183,11 +196,18 @@ def _attach(rivals: list[_Merged], pieces: list[Run]) -> None:
     """Add call logs to the nearest record of their run."""
     if not rivals:
         rivals.append(_Merged(Run(1, pieces[0].id, source=pieces[0].source), only_lines=True))
-    for index, piece in enumerate(pieces):
-        if any((piece.calls, piece.analyses) == (earlier.calls, earlier.analyses) for earlier in pieces[:index]):
-            continue
+    nearby: defaultdict[_Merged, dict[bytes, Run]] = defaultdict(dict)
+    for piece in pieces:
         nearest = max(rivals, key=lambda rival: len(_folders(rival.run) & _folders(piece)))
-        nearest.run = _union(nearest.run, piece, _at_other_times)
+        nearby[nearest].setdefault(msgspec.json.encode((piece.calls, piece.analyses)), piece)
+    for rival, distinct in nearby.items():
+        rival.run = _joined([rival.run, *distinct.values()])
+
+
+def _joined(runs: list[Run]) -> Run:
+    """By halves, since a run may have a file for each of thousands of calls."""
+    half = len(runs) // 2
+    return _union(_joined(runs[:half]), _joined(runs[half:]), _unless_as_timed) if half else runs[0]
 
 
 def _folders(run: Run) -> set[PurePosixPath]:

@@ -25,6 +25,7 @@ Money = Decimal
 Flag = Literal[
     "rebuilt-start",
     "naive-time",
+    "zone-given",
     "reasoning-added",
     "inconsistent-usage",
     "output-undercounted",

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
+from datetime import datetime
 from pathlib import PurePosixPath
 from typing import TypeVar
 
@@ -13,14 +14,16 @@ from runtally.records.model import Call, Run
 T = TypeVar("T")
 
 _RESPONSE_ID = re.compile(r"(chatcmpl|cmpl|gen)-|(msg|resp)_")
+# Zones lie a whole number of quarter hours apart.
+_ZONE_STEP, _WIDEST_ZONES = 900, 26 * 3600
 
 
-def recorded_start(call: Call) -> Hashable:
+def recorded_start(call: Call) -> datetime | None:
     return None if "rebuilt-start" in call.flags else call.started_at
 
 
 def content(call: Call) -> Hashable:
-    return call.phase_name, call.agent, call.usage, call.duration_s, recorded_start(call)
+    return call.id, call.model, call.phase_name, call.agent, call.usage, call.duration_s, recorded_start(call)
 
 
 def unique_id(run: Run, call: Call) -> str | None:
@@ -33,21 +36,38 @@ def is_unnamed(run: Run) -> bool:
     return run.given_id in run.files
 
 
+def _differ(a: object, b: object) -> bool:
+    return a is not None and b is not None and a != b
+
+
 def agree(a: Call, b: Call) -> bool:
     """Whether two calls with one id can be the same call."""
     if a.usage is None or b.usage is None:
         return True
-    starts = {recorded_start(a), recorded_start(b)} - {None}
-    return a.model == b.model and a.usage.input_tokens == b.usage.input_tokens and len(starts) < 2
+    is_same_request = a.model == b.model and a.usage.input_tokens == b.usage.input_tokens
+    return is_same_request and not _differ(recorded_start(a), recorded_start(b))
+
+
+def unmatched(items: Iterable[T], others: Iterable[T], mark: Callable[[T], Hashable]) -> list[T]:
+    """The items left once each of the others has taken one with its mark. An empty mark matches nothing."""
+    have = Counter(map(mark, others))
+    left = []
+    for item in items:
+        if (key := mark(item)) and have[key]:
+            have[key] -= 1
+        else:
+            left.append(item)
+    return left
+
+
+def beyond(calls: Iterable[Call], others: Iterable[Call]) -> list[Call]:
+    """The others that are not among `calls`. Equal calls may be real repeats, so each matches only one."""
+    return unmatched(others, calls, lambda c: (c.id, c.model, c.usage and c.usage.input_tokens) if c.id else content(c))
 
 
 def _sharing_ids(a: Run, b: Run) -> list[tuple[Call, Call]]:
     theirs = {call.id: call for call in b.all_calls() if call.id}
     return [(call, theirs[call.id]) for call in a.all_calls() if call.id in theirs]
-
-
-def _differ(a: object, b: object) -> bool:
-    return a is not None and b is not None and a != b
 
 
 def is_copy(a: Run, b: Run) -> bool:
@@ -72,66 +92,75 @@ def is_copy(a: Run, b: Run) -> bool:
 def is_copied_log(a: Run, b: Run) -> bool:
     """Whether one log is how the other began, to the instant."""
     pairs = list(zip(a.all_calls(), b.all_calls(), strict=False))
-    return all(ours == theirs for ours, theirs in pairs) and any(recorded_start(c) and c.duration_s for c, _ in pairs)
+    return all(ours == theirs for ours, theirs in pairs) and any(_is_unmistakable(call) for call, _ in pairs)
+
+
+def _is_unmistakable(call: Call) -> bool:
+    """Parallel calls may share a whole second and their counts, but hardly a duration or a fraction too."""
+    start = recorded_start(call)
+    return bool(start and call.usage and (call.duration_s or start.microsecond))
+
+
+def _at_other_times(a: Call, b: Call) -> bool:
+    first, second = recorded_start(a), recorded_start(b)
+    if first is None or second is None:
+        return False
+    shift = (second - first).total_seconds()
+    had_no_zone = not {"naive-time", "zone-given"}.isdisjoint(a.flags + b.flags)
+    if had_no_zone and a.usage == b.usage and not shift % _ZONE_STEP and abs(shift) <= _WIDEST_ZONES:
+        return False
+    return shift != 0 and not (a.usage == b.usage and -(b.duration_s or 0) < shift < (a.duration_s or 0))
 
 
 def restarts_ids(run: Run, reported: Run) -> bool:
     """Whether one id names calls made at two times."""
-    return any(
-        _differ(recorded_start(ours), recorded_start(theirs)) and "naive-time" not in ours.flags + theirs.flags
-        for ours, theirs in _sharing_ids(run, reported)
-    )
+    return any(_at_other_times(*pair) for pair in _sharing_ids(run, reported))
 
 
-# How a log's call is known in a report, surest first: as it was, or with its counts since corrected.
-_MARKS: tuple[Callable[[Call], Hashable], ...] = (
-    lambda call: call.id and (call.id, call.model, call.usage and call.usage.input_tokens),
-    lambda call: (recorded_start(call) or not call.id) and content(call),
-    lambda call: recorded_start(call) and (recorded_start(call), call.id or call.agent),
-    lambda call: call.duration_s and not recorded_start(call) and (call.duration_s, call.phase_name, call.agent),
-)
+def _file_names(run: Run) -> set[str]:
+    return {PurePosixPath(file).name for file in run.files}
 
 
-def beyond(calls: Iterable[Call], reported: Iterable[Call]) -> list[Call]:
-    """The reported calls that are not among `calls`. Equal calls may be real repeats, so each matches only one."""
-    ours, theirs = list(calls), list(reported)
-    marks = _MARKS
-    if len({any("naive-time" in call.flags for call in side) for side in (ours, theirs)}) == 2:
-        # One side was read with --timezone, which moved its starts.
-        marks += (lambda call: call.started_at and (call.started_at.timestamp() % 900, call.agent, call.usage),)
-    for mark in marks:
-        if ours and theirs:
-            ours, theirs = unmatched(ours, theirs, mark), unmatched(theirs, ours, mark)
-    return theirs
+def _by_section(run: Run) -> list[tuple[Hashable, Call]]:
+    analysed = [((each.id, each.created_at), call) for each in run.analyses for call in each.calls]
+    return [*((None, call) for call in run.calls), *analysed]
 
 
-def unmatched(items: Iterable[T], others: Iterable[T], mark: Callable[[T], Hashable]) -> list[T]:
-    """The items left once each of the others has taken one with its mark. An empty mark matches nothing."""
-    have = Counter(map(mark, others))
-    left = []
-    for item in items:
-        if (key := mark(item)) and have[key]:
-            have[key] -= 1
-        else:
-            left.append(item)
-    return left
+def is_edit(run: Run, reported: Run) -> bool:
+    """Whether a report's calls stand in the same files, in their places, though some of their fields have changed."""
+    ours, theirs = _by_section(run), _by_section(reported)
+    if len(ours) < len(theirs) or not _file_names(reported) <= _file_names(run):
+        return False
+    usages = {call.usage for _, call in ours} - {None}
+    is_redated = _differ(run.created_at, reported.created_at)
+    recognised = 0
+    for (section, new), (old_section, old) in zip(ours, theirs, strict=False):
+        is_timed = recorded_start(new) and recorded_start(old)
+        # Counts that stand elsewhere now show that the log has been cut, and its calls have moved up.
+        is_displaced = section != old_section or (old.usage in usages and not is_timed)
+        if _at_other_times(new, old) or (new.usage != old.usage and is_displaced):
+            return False
+        if is_redated and not is_timed and (_differ(new.duration_s, old.duration_s) or new.usage != old.usage):
+            return False
+        recognised += bool(is_timed or new.usage == old.usage or (new.id == old.id and old.usage is None))
+    return 2 * recognised >= len(theirs) or (run.created_at is not None and run.created_at == reported.created_at)
 
 
-def is_later_state(run: Run, reported: Run) -> bool:
-    """Whether a run is the one that a report holds. Its log may since have grown, been cut, renamed or corrected."""
-    if run.given_id == reported.given_id and is_copy(run, reported):
-        return True
+def is_later_state(run: Run, reported: Run, is_logged: bool) -> bool:
+    """Whether a run is the one that a report holds. Its log may since have grown, been cut, renamed or corrected.
+
+    Only a run that `is_logged` can correct a report. Of two reports, neither is known to be the later.
+    """
+    shorter, longer = sorted((f"/{run.given_id}", f"/{reported.given_id}"), key=len)
+    is_namesake = longer.endswith(shorter)
     ours, theirs = list(run.all_calls()), list(reported.all_calls())
+    if is_namesake and (is_copy(run, reported) or (is_logged and theirs and is_edit(run, reported))):
+        return True
     if restarts_ids(run, reported):
         return False
-    timed = {content(call) for call in ours if recorded_start(call)}
-    if not timed.isdisjoint(map(content, theirs)):
+    if not {content(call) for call in ours if _is_unmistakable(call)}.isdisjoint(map(content, theirs)):
         return True
-    had_no_zone = any(remark.code == "naive-timestamps" for each in (run, reported) for remark in each.remarks)
-    shorter, longer = sorted((f"/{run.given_id}", f"/{reported.given_id}"), key=len)
-    if (_differ(run.created_at, reported.created_at) and not had_no_zone) or not longer.endswith(shorter):
+    if not is_namesake or _differ(run.created_at, reported.created_at):
         return False
     matched = len(theirs) - len(beyond(ours, theirs))
-    names = {PurePosixPath(file).name for file in run.files}
-    same_file = any(PurePosixPath(file).name in names for file in reported.files)
-    return matched == min(len(ours), len(theirs)) or (same_file and matched > 0)
+    return matched == min(len(ours), len(theirs)) or bool(matched and _file_names(run) & _file_names(reported))
