@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Iterable
-from dataclasses import replace as replace_field
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -138,7 +137,7 @@ def _split(request: Request, paths: tuple[Path, ...], when: str) -> dict[str, Re
         runs = half.apply(records.runs, request.book)
         if all(run.aside for run in runs):
             raise RuntallyError(f"--split: there is no call {half.description[0]}")
-        inputs[half.description[0]] = replace_field(records, runs=runs)
+        inputs[half.description[0]] = Records(runs, records.skipped, records.reports, records.logs)
     return inputs
 
 

@@ -65,8 +65,8 @@ def write(
     command: Sequence[str] = (),
     workers: int = 1,
     progress: parallel.Progress = parallel.no_progress,
-) -> int:
-    """Bring a folder up to date, and return how many files that changed. If anything fails, it is as it was.
+) -> None:
+    """Bring a folder up to date. If anything fails, it is as it was.
 
     `command` holds the arguments of the `build` that asks, if the folder is not among them.
     """
@@ -97,7 +97,7 @@ def write(
             entries[name] = Entry(sha256, new[name].made_from)
             progress("Writing pages", done, len(jobs))
         if entries == old and not jobs:
-            return 0
+            return
         (scratch / manifest.NAME).write_bytes(manifest.encode(entries))
         (folder / "runs").mkdir(exist_ok=True)
         with _uninterrupted():
@@ -107,7 +107,6 @@ def write(
             (scratch / manifest.NAME).replace(folder / manifest.NAME)
             for name in ours - new.keys():
                 (folder / name).unlink()
-    return len(jobs)
 
 
 def _is_ours(path: Path, entry: Entry | None, sha256: str | None) -> bool:

@@ -57,12 +57,8 @@ def _distinct(files: list[Transcript]) -> list[Call]:
     kept: dict[str | int, Call] = {}
     for call in [call for file in files for call in file.calls] + [call for file in files for call in file.copies]:
         first = kept.setdefault(call.id or len(kept), call)
-        if (
-            first is not call
-            and call.usage
-            and (not first.usage or call.usage.output_tokens > first.usage.output_tokens)
-        ):
-            kept[str(call.id)] = replace(first, usage=call.usage, parts=call.parts, tools=call.tools, flags=call.flags)
+        if first is not call and call.is_fuller_than(first):
+            kept[str(call.id)] = first.with_counts_of(call)
     # A /btw sidechain replays its parent's responses under new request ids. A gateway's ids, which have
     # more parts, prove nothing.
     side = {_message(call) for call in kept.values() if call.thread and str(call.id).count(":") == 1}

@@ -14,8 +14,6 @@ from runtally.records.model import Analysis, Call, Run
 from runtally.records.phases import one_spelling
 from runtally.records.sameness import agree, content, is_unnamed, unique_id, unmatched
 
-_Beyond = Callable[[Sequence[Call], Sequence[Call]], list[Call]]
-
 
 class Lines(Run, frozen=True):
     """Calls that name their run, which may be described in another file."""
@@ -140,9 +138,7 @@ def _size(run: Run) -> int:
 
 
 def _fuller(first: Call, other: Call) -> Call:
-    """Output grows while a response streams or is polled, so the copy with the most is the final one."""
-    outputs = [call.usage.output_tokens if call.usage else -1 for call in (first, other)]
-    return replace(other if outputs[1] > outputs[0] else first, labels=other.labels | first.labels)
+    return replace(other if other.is_fuller_than(first) else first, labels=other.labels | first.labels)
 
 
 def _once(calls: tuple[Call, ...]) -> tuple[Call, ...]:
@@ -165,16 +161,16 @@ def _distinct(run: Run) -> Run:
     return replace(run, calls=_once(run.calls), analyses=tuple(analyses.values()))
 
 
-def _unless_as_timed(ours: Sequence[Call], theirs: Sequence[Call]) -> list[Call]:
+def _content_if_timed(call: Call) -> Hashable:
     """Two workers can log equal counts. Only equal times show that two lines are one call."""
-    return unmatched(theirs, ours, lambda call: (call.started_at or call.duration_s) and content(call))
+    return (call.started_at or call.duration_s) and content(call)
 
 
-def _union(run: Run, other: Run, beyond: _Beyond = sameness.beyond) -> Run:
-    """Everything that either holds. Where they differ, `run` is right. `beyond` settles calls that have no id."""
+def _union(run: Run, other: Run, mark: Callable[[Call], Hashable] = content) -> Run:
+    """Everything that either holds. Where they differ, `run` is right. Calls with no id are known by their `mark`."""
 
     def added(ours: tuple[Call, ...], theirs: tuple[Call, ...]) -> tuple[Call, ...]:
-        return *(call for call in theirs if call.id), *beyond(ours, [call for call in theirs if not call.id])
+        return *(call for call in theirs if call.id), *unmatched((call for call in theirs if not call.id), ours, mark)
 
     have = {analysis.id: analysis.calls for analysis in run.analyses}
     filled = {name: value for name, value in asdict(other).items() if getattr(run, name) is None}
@@ -207,7 +203,7 @@ def _attach(rivals: list[_Merged], pieces: list[Run]) -> None:
 def _joined(runs: list[Run]) -> Run:
     """By halves, since a run may have a file for each of thousands of calls."""
     half = len(runs) // 2
-    return _union(_joined(runs[:half]), _joined(runs[half:]), _unless_as_timed) if half else runs[0]
+    return _union(_joined(runs[:half]), _joined(runs[half:]), _content_if_timed) if half else runs[0]
 
 
 def _folders(run: Run) -> set[PurePosixPath]:
@@ -243,7 +239,7 @@ def _credit_once(runs: list[Run]) -> Iterator[Run]:
             if best is None or not agree(call, best):
                 yield call
             elif first[key][0] is run:
-                yield replace(call, usage=best.usage, parts=best.parts, tools=best.tools, flags=best.flags)
+                yield call.with_counts_of(best)
 
     for run in runs:
         if not fullest or not any(call.id in fullest for call in run.all_calls()):

@@ -10,7 +10,7 @@ from decimal import Decimal
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
-from msgspec.structs import astuple, force_setattr
+from msgspec.structs import astuple, force_setattr, replace
 
 FORMAT_VERSION = 1
 _OK = "ok"
@@ -134,6 +134,13 @@ class Call(Record, frozen=True):
         if self.replay or (self.usage is None and self.status == "failed" and self.billed_usd is None):
             return 0
         return self.sum_of or 1
+
+    def is_fuller_than(self, other: "Call") -> bool:
+        """Output grows while a response streams or is polled, so the copy with the most is the final one."""
+        return self.usage is not None and (other.usage is None or self.usage.output_tokens > other.usage.output_tokens)
+
+    def with_counts_of(self, other: "Call") -> "Call":
+        return replace(self, usage=other.usage, parts=other.parts, tools=other.tools, flags=other.flags)
 
     @property
     def billed_usage(self) -> Usage | None:

@@ -10,7 +10,7 @@ from runtally.render.layout import Block, Cell, Page, Popover, Section, ShownNot
 from runtally.render.overview_page import side_by_side
 from runtally.render.popovers import popover
 from runtally.render.run_page import detailed
-from runtally.render.timeline import Timeline
+from runtally.render.timeline import NO_BARS, Timeline
 from runtally.views.axis import TimeAxis
 from runtally.views.comparison import KEYS, Comparison, Pair
 from runtally.views.notices import Notice, notices
@@ -185,7 +185,7 @@ def _timelines(comparison: Comparison) -> tuple[list[Section], list[Popover]]:
     blocks = [
         Block(f"{name}: {sides[name].name}", plot=each.plot(axis))
         if each.bars
-        else Block(f"{name}: {sides[name].name}", empty="No call has a duration, so there is nothing to draw.")
+        else Block(f"{name}: {sides[name].name}", empty=NO_BARS)
         for name, each in drawn.items()
     ]
     shown = [bar.row for each in drawn.values() for bar in each.bars if id(bar.row) in ids]

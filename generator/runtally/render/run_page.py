@@ -6,7 +6,7 @@ from runtally import units
 from runtally.render import cache_section, colours, foreman_sections, headline, score_section, tables
 from runtally.render.layout import Block, Cell, Page, Section, ShownNotice, Table, Tile
 from runtally.render.popovers import popover
-from runtally.render.timeline import Timeline
+from runtally.render.timeline import NO_BARS, Timeline
 from runtally.views import timeline
 from runtally.views.notices import notices
 from runtally.views.tally import Row, Tally, Track
@@ -118,7 +118,7 @@ class RunPage:
         if self.brief or all(row.call.sum_of for row in rows):
             return [] if rows else [Section("Timeline", [Block(empty="No calls recorded")])]
         if not drawn.bars:
-            return [Section("Timeline", [Block(empty="No call has a duration, so there is nothing to draw.")])]
+            return [Section("Timeline", [Block(empty=NO_BARS)])]
         zero = "the task was created" if self.is_deliberation else "the run began"
         note = f"Time since {zero if self.run.created_at else 'the first call'}. Select a bar to see how it was priced."
         if missing := len(rows) - len(drawn.bars):

@@ -13,6 +13,7 @@ from runtally.views.axis import TimeAxis
 from runtally.views.tally import Row
 from runtally.views.timeline import Band, Bar
 
+NO_BARS = "No call has a duration, so there is nothing to draw."
 _AXIS, _HEADING, _ROW, _BAR = 24, 28, 24, 12
 _CURVE, _STEPS = 96, 200
 _PITCH = 36
